@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 import falconage as fa
-from falconage_core.markers.form import NOT_ROUTINE
 from falconage_linage2 import estimation
+from falconage_linage2.example import NOT_ROUTINE
 
 ROUTINE = [name for name in NOT_ROUTINE if name != "fev1"]
 HIDDEN = {

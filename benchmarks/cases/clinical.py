@@ -10,7 +10,7 @@ from pyarrow import csv
 
 from falconage_core import registry
 from falconage_core.markers import vocabulary
-from falconage_core.markers.form import NOT_ROUTINE, example_files
+from falconage_linage2.example import NOT_ROUTINE, example_files
 
 SCORE = "fa.score(args[0], args[1], impute=args[2]).scores"
 COX = """

@@ -13,11 +13,11 @@ import pandas as pd
 from falconage_annotations.loaders import clock_features
 from falconage_core import Annotation, Clock, FalconError
 from falconage_core.arrays import Floats
+from falconage_core.cell_text import is_missing
 from falconage_core.data.lists import read_list
 from falconage_core.errors import counted, listed, plugin_code, warn
-from falconage_core.io.cells import is_missing
-from falconage_core.io.probes import cpg_of, is_probe
 from falconage_core.models import load_model
+from falconage_core.probes import cpg_of, is_probe
 from falconage_core.registry import Registry, load, resolve, similar
 from falconage_core.scoring.selection import Clocks, find_clocks
 from falconage_core.specs import METHYLATION

@@ -12,7 +12,7 @@ from falconage_bmiq.gold import gold_standard
 from falconage_bmiq.mixture import METHYLATED, UNMETHYLATED, NoMixtureError, fit_mixture, mode
 from falconage_core import FalconError, progress
 from falconage_core.arrays import Floats
-from falconage_core.data.source import Matrix
+from falconage_core.source import Matrix
 
 MOST_GAPS = 2999  # past this the author's code skips the calibration
 GOLD_CUTS = np.array([0.2, 0.75])

@@ -8,10 +8,10 @@ from attrs import frozen
 
 from falconage_core.arrays import Bools, Floats, any_in_row, positions
 from falconage_core.composition import cells
-from falconage_core.data.covariates import need_column
+from falconage_core.covariates import need_column
 from falconage_core.data.dataset import Dataset
-from falconage_core.data.samples import is_numeric
 from falconage_core.errors import FalconError, counted, listed, warn
+from falconage_core.samples import is_numeric
 from falconage_core.scoring.acceleration import as_names, covariate_columns
 from falconage_core.stats import RANK_TOLERANCE, residuals
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from falconage_core.arrays import Bools, Columns, Floats, any_in_row, positions
+from falconage_core.cell_text import is_missing
 from falconage_core.composition import cells
 from falconage_core.composition.references import one_tissue
-from falconage_core.data.covariates import age, find_column, need_column, numbers
+from falconage_core.covariates import age, find_column, need_column, numbers
 from falconage_core.data.dataset import Dataset
 from falconage_core.errors import FalconError, counted, listed, one_of, warn
-from falconage_core.io.cells import is_missing
 from falconage_core.stats import observed_means
 from falconage_core.training.trained import Trained
 from falconage_cts.recipe import PENALTIES, Fit, Sets, changing_cpgs, fit_clock

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from falconage_core.covariates import find_column, need_column
 from falconage_core.data.blocks import (
     ages,
     beta_tiles,
@@ -14,7 +15,6 @@ from falconage_core.data.blocks import (
     large_groups,
     methylation,
 )
-from falconage_core.data.covariates import find_column, need_column
 from falconage_core.data.dataset import Dataset
 from falconage_core.errors import FalconError, counted, warn
 from falconage_disorder.sites import BINS, MIN_PER_BIN, TILE_VALUES, age_bins, variable_sites

@@ -12,8 +12,8 @@ from falconage_core.data.blocks import beta_tiles, methylation
 from falconage_core.data.dataset import Dataset
 from falconage_core.data.lists import read_series
 from falconage_core.errors import FalconError, listed, one_of
-from falconage_core.io.betas import OVERSHOOT
-from falconage_core.io.probes import cpg_of
+from falconage_core.io.matrices.betas import OVERSHOOT
+from falconage_core.probes import cpg_of
 
 TINY = np.finfo(float).tiny
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from falconage_core.arrays import Bools, Floats, Remarks
-from falconage_core.data.source import EPIC_V2
 from falconage_core.missing import Coverage, Gaps, below
 from falconage_core.models import Inputs, Linear
+from falconage_core.source import EPIC_V2
 from falconage_core.stats import observed_means
 
 THRESHOLD = 0.8

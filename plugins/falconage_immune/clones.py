@@ -12,7 +12,7 @@ import pandas as pd
 from falconage_core.arrays import Floats
 from falconage_core.data.lists import as_labels
 from falconage_core.errors import FalconError, counted, listed, warn
-from falconage_core.io.table import Table, TableLike, find_names, read_table
+from falconage_core.io.tables.table import Table, TableLike, find_names, read_table
 
 # In the order of preference, without case or punctuation, as `find_names` takes them.
 SAMPLE_NAMES = ("sampleid", "repertoireid", "samplename", "sample")

@@ -10,7 +10,7 @@ import pandas as pd
 from falconage_core.arrays import Floats
 from falconage_core.data.blocks import check_between, check_count
 from falconage_core.errors import FalconError, listed, warn
-from falconage_core.io.table import TableLike
+from falconage_core.io.tables.table import TableLike
 from falconage_immune.clones import read_counts
 
 MOST_READS = 10**9  # the limit of numpy's hypergeometric sampler

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from falconage_core import Clock, FalconError, registry
+from falconage_core.cell_text import is_number
 from falconage_core.data.lists import named_columns
-from falconage_core.data.source import Block
 from falconage_core.errors import listed, warn
-from falconage_core.io.betas import as_betas
-from falconage_core.io.cells import is_number
-from falconage_core.io.table import Table, TableLike, read_table
+from falconage_core.io.matrices.betas import as_betas
+from falconage_core.io.tables.table import Table, TableLike, read_table
 from falconage_core.missing import reference_values
 from falconage_core.models import load_model
 from falconage_core.scoring.selection import COMPATIBLE, Clocks, find_clocks
+from falconage_core.source import Block
 from falconage_core.specs import METHYLATION
 from falconage_core.tables import blood_medians
 

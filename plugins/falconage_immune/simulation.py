@@ -12,7 +12,7 @@ from falconage_core.data.blocks import check_between, check_count
 from falconage_core.data.dataset import Dataset
 from falconage_core.data.lists import named_columns
 from falconage_core.errors import FalconError, listed
-from falconage_core.io.table import TableLike, read_table
+from falconage_core.io.tables.table import TableLike, read_table
 from falconage_core.specs import METHYLATION
 from falconage_immune.diversity import effective_clones, positive_sizes, zipf_clone_sizes
 from falconage_immune.reference import read_reference, warn_unless_covering

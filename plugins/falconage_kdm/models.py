@@ -7,10 +7,10 @@ from attrs import fields
 
 from falconage_core.arrays import Bools, Floats, Remarks
 from falconage_core.contributions import Contributions, Terms
-from falconage_core.markers.cohort import SEXES
 from falconage_core.markers.model import MarkerModel
 from falconage_core.missing import Coverage, Gaps
 from falconage_core.models import Inputs, Prediction
+from falconage_core.training.people import SEXES
 from falconage_kdm.method import MOST_GAPS, Lines, log1p_in
 
 

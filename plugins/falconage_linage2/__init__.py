@@ -27,5 +27,6 @@ def falconage_metrics() -> list[Metric]:
             takes="training",
             row="marker",
             function="falconage_linage2.training:train_linage",
+            example="falconage_linage2.example:example_files",
         )
     ]

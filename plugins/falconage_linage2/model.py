@@ -8,10 +8,10 @@ from falconage_core import Clock, missing
 from falconage_core.arrays import Bools, Floats, Ints, Remarks, any_in_row
 from falconage_core.contributions import Contributions
 from falconage_core.errors import listed
-from falconage_core.markers.cohort import SEXES
 from falconage_core.markers.model import ZERO_CRP, MarkerModel
 from falconage_core.missing import Coverage, Gaps
 from falconage_core.models import Inputs, Prediction
+from falconage_core.training.people import SEXES
 from falconage_linage2.estimation import SUGGESTED, Estimate
 from falconage_linage2.features import (
     BY_NAME,

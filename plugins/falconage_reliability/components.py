@@ -9,14 +9,13 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from falconage_core import FalconError, registry
+from falconage_core import FalconError, covariates, registry
 from falconage_core.arrays import Floats
-from falconage_core.data import covariates
 from falconage_core.data.blocks import ages, check_between
 from falconage_core.data.lists import as_labels
-from falconage_core.data.samples import SampleTable, check_unique, column_of, is_numeric
 from falconage_core.errors import Notes, counted, listed, warn
 from falconage_core.io.sheets import join_sheet
+from falconage_core.samples import SampleTable, check_unique, column_of, is_numeric
 from falconage_core.scoring.acceleration import as_names
 from falconage_core.scoring.result import Result
 from falconage_core.stats import residuals

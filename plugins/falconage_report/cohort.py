@@ -9,13 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from falconage_core import registry
+from falconage_core import covariates, registry
 from falconage_core.arrays import Bools, Floats
 from falconage_core.composition import cells
 from falconage_core.composition.mixtures import Composition
-from falconage_core.data import covariates
-from falconage_core.data.samples import is_numeric
 from falconage_core.errors import FalconError, FalconWarning
+from falconage_core.samples import is_numeric
 from falconage_core.scoring.acceleration import acceleration_columns
 from falconage_core.scoring.result import Result
 from falconage_core.specs import METHYLATION

@@ -5,10 +5,10 @@ from contextlib import suppress
 
 import numpy as np
 
+from falconage_core import covariates
 from falconage_core.arrays import Bools, Floats
-from falconage_core.data import covariates
-from falconage_core.data.samples import SampleTable
 from falconage_core.errors import FalconError
+from falconage_core.samples import SampleTable
 from falconage_core.scoring.result import Result
 from falconage_core.stats import residuals
 

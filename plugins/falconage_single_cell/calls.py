@@ -14,16 +14,16 @@ from pyarrow import compute, csv
 
 from falconage_core import progress
 from falconage_core.arrays import Floats, Ints
+from falconage_core.cell_text import is_missing, is_number
 from falconage_core.data.blocks import methylation
 from falconage_core.data.dataset import Dataset
-from falconage_core.data.samples import check_unique, column_of
 from falconage_core.errors import FalconError, listed
-from falconage_core.io.betas import OVERSHOOT
-from falconage_core.io.cells import is_missing, is_number
 from falconage_core.io.files import locate
-from falconage_core.io.probes import cpg_of
-from falconage_core.io.table import Table, read_table
+from falconage_core.io.matrices.betas import OVERSHOOT
+from falconage_core.io.tables.table import Table, read_table
 from falconage_core.io.text import sniff
+from falconage_core.probes import cpg_of
+from falconage_core.samples import check_unique, column_of
 from falconage_core.specs import METHYLATION
 
 LONG_COLUMNS = (

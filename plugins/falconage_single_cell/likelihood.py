@@ -1,6 +1,5 @@
 """scAge (Trapp, Kerepesi and Gladyshev 2021): the age at which a cell's calls are most likely."""
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
@@ -14,7 +13,8 @@ from falconage_core.arrays import Bools, Floats
 from falconage_core.data.blocks import check_between, check_count, sheet_for
 from falconage_core.data.dataset import Dataset
 from falconage_core.errors import FalconError, counted, listed, warn
-from falconage_core.io.table import TableLike
+from falconage_core.io.tables.table import TableLike
+from falconage_core.machine import cores
 from falconage_single_cell.calls import Calls, Sites, read_calls
 from falconage_single_cell.reference import COLUMNS, ScAgeReference
 
@@ -167,7 +167,7 @@ def _log_likelihood(
             total += calls @ _log_probability(p, methylated, clip)
         return total
 
-    with ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1)) as threads:
+    with ThreadPoolExecutor(min(MOST_THREADS, cores())) as threads:
         return np.hstack(list(threads.map(curves, _pieces(ages, TILE_AGES))))
 
 

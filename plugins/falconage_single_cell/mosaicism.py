@@ -15,7 +15,7 @@ from falconage_core.data.blocks import (
     sheet_for,
 )
 from falconage_core.errors import FalconError, counted, listed, warn
-from falconage_core.io.table import TableLike, read_table
+from falconage_core.io.tables.table import TableLike, read_table
 
 DRAW_VALUES = 1 << 18
 MOST_DRAWS = 10**8

@@ -11,7 +11,7 @@ from falconage_core.data.blocks import ages, beta_tiles, check_between, check_co
 from falconage_core.data.dataset import Dataset
 from falconage_core.data.lists import named_columns
 from falconage_core.errors import FalconError, counted, listed, warn
-from falconage_core.io.table import TableLike, read_table
+from falconage_core.io.tables.table import TableLike, read_table
 
 FEWEST_AGES = 20
 # Each column under our name, and as the scAge authors' tables have it.

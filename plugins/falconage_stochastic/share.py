@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from falconage_core import Clock, FalconError, registry
+from falconage_core import Clock, FalconError, covariates, registry
 from falconage_core.arrays import Floats
-from falconage_core.data import covariates
 from falconage_core.data.reading import read
 from falconage_core.errors import counted, listed, warn
 from falconage_core.scoring.score import score

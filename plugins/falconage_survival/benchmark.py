@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from falconage_core.data.covariates import SexCodes
+from falconage_core.covariates import SexCodes
 from falconage_core.errors import FalconError, Notes
 from falconage_core.scoring.acceleration import Names, as_names
 from falconage_core.scoring.result import Result

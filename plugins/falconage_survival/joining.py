@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from falconage_core.arrays import Column, Floats, Ints
-from falconage_core.data.samples import SampleTable, check_unique, column_of, is_numeric
+from falconage_core.cell_text import is_number
 from falconage_core.errors import FalconError, Notes, counted, listed
-from falconage_core.io.cells import is_number
 from falconage_core.io.sheets import ID_NAME, match_rows
-from falconage_core.io.table import Table, read_table
+from falconage_core.io.tables.table import Table, read_table
+from falconage_core.samples import SampleTable, check_unique, column_of, is_numeric
 from falconage_core.scoring.result import Result
 
 PROBE = 1000  # the rows by which a column is judged

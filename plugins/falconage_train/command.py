@@ -50,7 +50,7 @@ def command(
 ) -> None:
     """Train a clock on FILE, and write it as an installable package."""
     from falconage_core.cli.output import check_outputs, emit
-    from falconage_core.scaffold import check_package, next_steps
+    from falconage_core.training.scaffold import check_package, next_steps
     from falconage_train.dispatch import train
 
     short = [f"{name}={text}" for name in SHORTCUTS if (text := keywords.pop(name)) is not None]

@@ -3,7 +3,6 @@
 The CpGs are read a block at a time, and neither their covariance nor their loadings are formed.
 """
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from falconage_core import progress
 from falconage_core.arrays import Bools, Floats, Ints
+from falconage_core.machine import cores
 from falconage_core.stats import observed_means
 
 # Each call yields the matrix anew, as blocks of CpGs x samples with NaN for gaps.
@@ -101,7 +101,7 @@ class Components:
         halves, done = np.zeros((size, len(masks), size)), 0
         # The refills' small products crawl if they must wait for BLAS's threads, so each core
         # takes a piece of the work by itself.
-        workers = max(1, min(os.cpu_count() or 1, 8, BLOCK_VALUES // size**2))
+        workers = max(1, min(cores(), 8, BLOCK_VALUES // size**2))
         with threadpool_limits(1 if workers > 1 else None), ThreadPoolExecutor(workers) as pool:
             for block in _gathered(self._blocks(), BLOCK_VALUES):
                 _, gaps = _centre(block)
@@ -133,7 +133,7 @@ def _side_by_side(
     size: int,
 ) -> Iterator[Floats]:
     """Small decompositions gain more from a thread each than from BLAS's threads."""
-    if (workers := min(os.cpu_count() or 1, 4, DECOMPOSED_VALUES // size**2)) < 2:
+    if (workers := min(cores(), 4, DECOMPOSED_VALUES // size**2)) < 2:
         yield from map(predict, masks, halves)
         return
     with threadpool_limits(1), ThreadPoolExecutor(workers) as pool:

@@ -8,11 +8,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from falconage_core import __version__, registry, scaffold
+from falconage_core import __version__, registry
 from falconage_core.data.dataset import Dataset
 from falconage_core.data.reading import read
 from falconage_core.errors import FalconError, listed, one_of, plugin_code, warn
 from falconage_core.tissues import tissue_of
+from falconage_core.training import scaffold
 from falconage_core.training.trained import Trained
 
 PREFIX = "train_"

@@ -181,7 +181,7 @@ def test_arguments_as_a_notebook_has_them():
 
 
 def test_a_matrix_larger_than_memory_is_left_to_the_pc_method(monkeypatch):
-    monkeypatch.setattr(cohort, "machine_memory", lambda: 24 * 29 * 8)
+    monkeypatch.setattr("falconage_core.machine.memory", lambda: 24 * 29 * 8)
     data = fa.Dataset(*methylation(24, 30))
     with pytest.raises(fa.FalconError, match="--method pc"):
         fa.train(data)

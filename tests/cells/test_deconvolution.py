@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy import optimize
 
 import falconage as fa
-from falconage_core.io.methylation import MethylationSource
+from falconage_core.io.matrices.methylation import MethylationSource
 from falconage_deconvolution import projection
 
 

@@ -3,7 +3,7 @@ import io
 import pandas as pd
 import pytest
 
-from falconage_core.markers.form import example_files
+from falconage_linage2.example import example_files
 
 
 @pytest.fixture(scope="session")

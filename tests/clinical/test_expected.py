@@ -9,7 +9,7 @@ import pytest
 from helpers import DATA, EXPECTED, needs_shared, run, table_of
 
 import falconage as fa
-from falconage_core.markers.form import NOT_ROUTINE
+from falconage_linage2.example import NOT_ROUTINE
 
 pytestmark = needs_shared
 NHANES = DATA / "clinical/nhanes_1999_2002.csv.gz"

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import falconage as fa
-from falconage_core.io.table import read_table
+from falconage_core.io.tables.table import read_table
 from falconage_core.markers import vocabulary
 
 CLOCKS = ["linage2", "phenoage", "kdm", "hd"]

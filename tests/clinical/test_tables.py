@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from falconage_core import FalconError, FalconWarning
-from falconage_core.io import table_text
-from falconage_core.io.table import read_table
+from falconage_core.io.tables import delimited as table_text
+from falconage_core.io.tables.table import read_table
 
 FORMS = {
     "plain": "id,x,group\n007,1.5,a\n008,,b\n",

@@ -15,7 +15,7 @@ from helpers import run, synthetic_betas, synthetic_sheet, table_of
 
 import falconage as fa
 from falconage_core.cli.terminal import show_table
-from falconage_core.markers import form
+from falconage_linage2 import example as form
 
 
 @pytest.fixture(autouse=True)

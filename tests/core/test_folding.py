@@ -32,13 +32,13 @@ def test_sums_equal_the_matrix(array, monkeypatch, options):
 
 
 def test_its_matrix_is_not_held(array, monkeypatch):
-    monkeypatch.setattr("falconage_core.io.methylation.machine_memory", lambda: 8 * 4 * 5000)
+    monkeypatch.setattr("falconage_core.machine.memory", lambda: 8 * 4 * 5000)
     assert fa.score(array, "zhangblup").scores["zhangblup"].notna().any()
 
 
 def test_a_fill_value_counts_for_a_cpg_that_is_only_summed(array, monkeypatch):
     from falconage_core.models import load_model
-    from falconage_core.plates import run, workers
+    from falconage_core.scoring.plates import run, workers
 
     model = load_model(fa.registry.load().get("zhangblup"))
     held = set(folding.Folded.of(model, {}).features)

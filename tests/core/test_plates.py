@@ -109,7 +109,7 @@ def test_a_bad_plate_is_named_and_a_rerun_reads_only_it(
     assert "bad.csv" in done.stderr
     assert (tmp_path / ".scores.csv.unfinished").stat().st_mode & 0o077 == 0
 
-    from falconage_core.plates import workers
+    from falconage_core.scoring.plates import workers
 
     mend()
     read, score_plate = [], workers.score_plate

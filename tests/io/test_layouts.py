@@ -16,8 +16,8 @@ from matrix_forms import assert_reads_as, betas, rows_of, text_of
 from scipy import sparse
 
 import falconage as fa
-from falconage_core.data import covariates
-from falconage_core.io import spill
+from falconage_core import covariates
+from falconage_core.io.matrices import spill
 
 B = betas()
 ROWS = rows_of(B)
@@ -221,7 +221,7 @@ def test_frames(frame):
 
 
 def test_anndata_goes_in_and_comes_out(tmp_path):
-    from falconage_core.io.anndata import to_anndata
+    from falconage_core.io.matrices.anndata import to_anndata
 
     obs = pd.DataFrame({"age": AGES, "sex": ["F", None, "F", "M"]}, B.columns)
     made = to_anndata(B.T, obs, {})
@@ -236,7 +236,7 @@ def test_anndata_goes_in_and_comes_out(tmp_path):
 def test_turning_goes_through_a_file_when_memory_is_short(form, tmp_path, monkeypatch):
     monkeypatch.setattr(spill, "HELD_BYTES", 2000)
     monkeypatch.setattr(spill, "BLOCK_VALUES", 100)
-    monkeypatch.setattr("falconage_core.io.wide.BATCH_BYTES", 100)
+    monkeypatch.setattr("falconage_core.io.matrices.wide.BATCH_BYTES", 100)
     frame, path = betas(300, 5, gaps=0.05), tmp_path / "betas"
     write = {"wide": frame.T.to_csv, "long": frame.T.stack().to_csv, "parquet": frame.to_parquet}
     write[form](path)

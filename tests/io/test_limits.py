@@ -7,7 +7,7 @@ from matrix_forms import betas
 
 import falconage as fa
 from falconage_core import registry
-from falconage_core.io import methylation, text
+from falconage_core.io import text
 from falconage_core.models import load_model
 from falconage_core.specs import Clock
 
@@ -16,7 +16,7 @@ B = betas(60, 5)
 
 def test_limits_refuse_before_the_values_are_read(monkeypatch):
     data = fa.read(io.StringIO(B.to_csv().replace(str(B.iloc[-1, 0]), "spoilt")))
-    monkeypatch.setattr(methylation, "machine_memory", lambda: 8 * B.size)
+    monkeypatch.setattr("falconage_core.machine.memory", lambda: 8 * B.size)
     with pytest.raises(fa.FalconError, match="60 CpGs of 5 samples would take"):
         data.load(list(B.index))
     monkeypatch.setattr(text, "LONGEST_LINE", 500)
@@ -27,7 +27,7 @@ def test_limits_refuse_before_the_values_are_read(monkeypatch):
 def test_by_default_a_clock_that_does_not_fit_is_skipped(monkeypatch):
     cpgs = load_model(registry.load().get("hannum", Clock)).features
     frame = betas(len(cpgs), 5).set_axis(list(cpgs))
-    monkeypatch.setattr(methylation, "machine_memory", lambda: 8 * 5 * 100_000)
+    monkeypatch.setattr("falconage_core.machine.memory", lambda: 8 * 5 * 100_000)
     assert "coverage" in fa.score(frame).skipped["zhangblup"]  # it is summed, and needs no room
     result = fa.score(frame, impute="authors")
     assert result.scores["hannum"].notna().all()

@@ -7,8 +7,8 @@ import pytest
 from matrix_forms import betas, rows_of, text_of
 
 import falconage as fa
-from falconage_core.data.source import Declared
 from falconage_core.io import text
+from falconage_core.source import Declared
 
 B = betas(300)
 ROWS = rows_of(B)

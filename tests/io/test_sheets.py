@@ -6,8 +6,7 @@ import pytest
 from matrix_forms import betas, rows_of, text_of
 
 import falconage as fa
-from falconage_core import tissues
-from falconage_core.data import covariates
+from falconage_core import covariates, tissues
 
 B = betas(samples=3)
 

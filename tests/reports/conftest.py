@@ -7,7 +7,7 @@ from helpers import synthetic_betas, synthetic_sheet
 
 import falconage as fa
 from falconage_core import registry
-from falconage_core.markers.form import example_files
+from falconage_linage2.example import example_files
 from falconage_survival.example import followed_cohort
 
 CLOCKS = ["horvath2013", "hannum", "dunedinpoam38"]

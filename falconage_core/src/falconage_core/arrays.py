@@ -74,3 +74,19 @@ def weighted_sum(values: Floats, weights: Floats) -> Floats:
     for start in range(0, len(weights), step):
         total += np.einsum("ij,j->i", rows[:, start : start + step], weights[start : start + step])
     return total
+
+
+def end_to_end(pieces: Sequence[Any], sizes: Sequence[int]) -> Any:
+    """Join arrays by sample, or dicts of them, which are emptied to free their memory.
+
+    An array that a dict lacks is False or NaN for its samples.
+    """
+    first = next(piece for piece in pieces if piece is not None)
+    if isinstance(first, dict):
+        dicts = [piece or {} for piece in pieces]
+        keys = dict.fromkeys(key for piece in dicts for key in piece)
+        return {key: end_to_end([piece.pop(key, None) for piece in dicts], sizes) for key in keys}
+    blank = False if first.dtype.kind == "b" else np.nan
+    return np.concatenate(
+        [np.full(n, blank) if p is None else p for p, n in zip(pieces, sizes, strict=True)]
+    )

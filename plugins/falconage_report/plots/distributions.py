@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from falconage_core.arrays import Bools, Column, Floats
+from falconage_core.cell_text import is_missing
 from falconage_core.errors import FalconError
-from falconage_core.io.cells import is_missing
 from falconage_report.plots import style
 from falconage_report.plots.style import COLOURS, GREY, INK, label, styled
 

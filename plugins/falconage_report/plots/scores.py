@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from falconage_core.data import covariates
+from falconage_core import covariates
 from falconage_core.errors import FalconError, warn
 from falconage_core.scoring.acceleration import Names, acceleration_columns
 from falconage_core.scoring.result import Result

@@ -18,7 +18,7 @@ import numpy as np
 from falconage_core.data.lists import named_columns, read_list, read_series
 from falconage_core.data.reading import read
 from falconage_core.errors import FalconError
-from falconage_core.io.table import read_table
+from falconage_core.io.tables.table import read_table
 
 # The name of each type in a union -> the expression between its brackets.
 Types = dict[str, ast.expr | None]

@@ -11,7 +11,6 @@ from falconage_core.arrays import Columns, Floats
 from falconage_core.composition.references import defaults
 from falconage_core.errors import plugin_code
 from falconage_core.io.write import write_delimited
-from falconage_core.markers import form
 from falconage_core.missing import reference_values
 from falconage_core.models import Linear, Model, load_model
 from falconage_core.specs import METHYLATION, Clock
@@ -31,7 +30,7 @@ nothing about any clock's accuracy.
 
 def example_files() -> dict[str, str]:
     """The text of every example file, by name: the core's, and those that analyses declare."""
-    files = dict(form.example_files())
+    files: dict[str, str] = {}
     for metric in registry.load().metrics:
         if metric.example:
             with plugin_code(f"The example of {metric.id}"):

@@ -14,11 +14,11 @@ from falconage_core.cli.output import provenance_path
 from falconage_core.data.dataset import Dataset
 from falconage_core.data.lists import named_columns
 from falconage_core.data.reading import read
-from falconage_core.data.samples import SampleTable, check_unique
 from falconage_core.errors import FalconError, Notes, plugin_code, warn
-from falconage_core.io.probes import is_site
 from falconage_core.io.sheets import ID_NAME, join_sheet
-from falconage_core.io.table import Table, read_table
+from falconage_core.io.tables.table import Table, read_table
+from falconage_core.probes import is_site
+from falconage_core.samples import SampleTable, check_unique
 from falconage_core.specs import METHYLATION, Metric
 
 OTHER_DOORS = {"betas": "falconage score --normalise", "training": "falconage train"}

@@ -9,8 +9,8 @@ import numpy as np
 
 from falconage_core.arrays import Columns, plain_cells
 from falconage_core.cli.terminal import show_table
-from falconage_core.data.samples import column_of
 from falconage_core.io import write
+from falconage_core.samples import column_of
 
 if TYPE_CHECKING:
     import pandas as pd

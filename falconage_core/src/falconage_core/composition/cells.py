@@ -6,19 +6,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from falconage_core import registry
+from falconage_core import covariates, registry
 from falconage_core.arrays import Floats, any_in_row, positions
+from falconage_core.cell_text import is_number
 from falconage_core.composition.mixtures import DETAILS, Composition, coverage_of, unmix
 from falconage_core.composition.references import Reference, defaults, load_reference, one_tissue
-from falconage_core.data import covariates
 from falconage_core.data.dataset import Dataset
 from falconage_core.data.reading import read
-from falconage_core.data.source import Matrix
 from falconage_core.errors import FalconError, check_share, counted, listed, one_of
-from falconage_core.io.cells import is_number
 from falconage_core.io.sheets import match_rows
-from falconage_core.io.table import read_table
+from falconage_core.io.tables.table import read_table
 from falconage_core.missing import below
+from falconage_core.source import Matrix
 from falconage_core.specs import METHYLATION
 
 if TYPE_CHECKING:

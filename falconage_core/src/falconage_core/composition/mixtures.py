@@ -8,9 +8,9 @@ from attrs import evolve, frozen
 from falconage_core import progress, registry
 from falconage_core.arrays import Bools, Column, Floats, Remarks, any_in_row
 from falconage_core.composition.references import Reference
-from falconage_core.data.source import Matrix
 from falconage_core.errors import FalconError, listed, one_of, plugin_code
 from falconage_core.missing import below
+from falconage_core.source import Matrix
 from falconage_core.stats import determined, same_gaps
 
 CHUNK_VALUES = 1 << 20

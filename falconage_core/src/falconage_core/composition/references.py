@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from attrs import Factory, evolve, frozen
 
-from falconage_core import registry
+from falconage_core import covariates, registry
 from falconage_core.arrays import Floats, any_in_row
-from falconage_core.data import covariates
 from falconage_core.data.dataset import Dataset
 from falconage_core.data.reading import read
 from falconage_core.errors import FalconError, counted, listed, warn

@@ -1,1 +1,1 @@
-"""The data set, its samples and sheet, and the contract that every reader keeps."""
+"""The data set: one input or many, opened by the reader that suits it."""

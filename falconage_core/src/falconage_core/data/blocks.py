@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from falconage_core import covariates
 from falconage_core.arrays import Floats, Ints
-from falconage_core.data import covariates
 from falconage_core.data.dataset import Dataset
 from falconage_core.data.lists import as_labels, read_list
 from falconage_core.data.reading import read
-from falconage_core.data.samples import SampleTable
-from falconage_core.data.source import Block
 from falconage_core.errors import FalconError, Notes, counted, listed, warn
-from falconage_core.io.probes import cpg_of
 from falconage_core.io.sheets import join_sheet
-from falconage_core.io.table import TableLike
+from falconage_core.io.tables.table import TableLike
+from falconage_core.probes import cpg_of
+from falconage_core.samples import SampleTable
+from falconage_core.source import Block
 from falconage_core.specs import METHYLATION
 
 TILE_VALUES = 1 << 15  # a tile and its temporaries stay in the processor's cache

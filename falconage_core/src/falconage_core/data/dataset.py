@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 from attrs import define, evolve
 
-from falconage_core.data.samples import SampleTable
-from falconage_core.data.source import Block, Declared, Fold, Matrix, Source
+from falconage_core.data.formats import frame_source
 from falconage_core.errors import FalconError, Notes, counted
-from falconage_core.io.anndata import to_anndata
-from falconage_core.io.memory import frame_source
-from falconage_core.io.methylation import MethylationSource
+from falconage_core.io.matrices.anndata import to_anndata
+from falconage_core.io.matrices.methylation import MethylationSource
 from falconage_core.io.sheets import join_sheet
+from falconage_core.samples import SampleTable
+from falconage_core.source import Block, Declared, Fold, Matrix, Source
 
 if TYPE_CHECKING:
     import pandas as pd

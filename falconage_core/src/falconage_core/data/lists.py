@@ -3,10 +3,10 @@
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
+from falconage_core.cell_text import is_missing, is_number
 from falconage_core.errors import FalconError, listed
-from falconage_core.io.cells import is_missing, is_number
-from falconage_core.io.probes import is_probe
-from falconage_core.io.table import Table, TableLike, read_table
+from falconage_core.io.tables.table import Table, TableLike, read_table
+from falconage_core.probes import is_probe
 
 if TYPE_CHECKING:
     import pandas as pd

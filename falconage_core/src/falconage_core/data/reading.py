@@ -5,14 +5,14 @@ from typing import Any, get_args
 
 from attrs import evolve
 
-from falconage_core.data.covariates import SexCodes, parse_sex_codes
+from falconage_core.covariates import SexCodes, parse_sex_codes
 from falconage_core.data.dataset import Dataset
-from falconage_core.data.source import Declared, Source, ValueScale
+from falconage_core.data.formats import open_source
+from falconage_core.data.plates import Plates
 from falconage_core.errors import FalconError, check_share, one_of
-from falconage_core.io.formats import open_source
 from falconage_core.io.sheets import join_sheet
-from falconage_core.io.table import TableLike
-from falconage_core.plates.cohort import Plates
+from falconage_core.io.tables.table import TableLike
+from falconage_core.source import Declared, Source, ValueScale
 
 
 def read(

@@ -8,10 +8,10 @@ from itertools import takewhile
 
 from attrs import Factory, evolve, frozen
 
-from falconage_core.data.covariates import covariate_of
+from falconage_core.covariates import covariate_of
 from falconage_core.errors import FalconError, listed
 from falconage_core.io.names import ROW_NUMBER, SAMPLE_ID
-from falconage_core.io.table import Table, find_names
+from falconage_core.io.tables.table import Table, find_names
 
 CHIP, POSITION = "sentrix(id|barcode)|slide|chip(id)?", "sentrix(position|pos)|array|position"
 OTHER_IDS = ".*(id|name|number|no|nr|code)|seqn"

@@ -1,21 +1,14 @@
-"""What the readers of text share: pyarrow's parser, its threads, and naming what it rejects."""
+"""What the readers of text share: pyarrow's parser, and naming what it rejects."""
 
-import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
 from pyarrow import csv
 
+from falconage_core.cell_text import MISSING, is_number, number
 from falconage_core.errors import FalconError, Notes
-from falconage_core.io.cells import MISSING, is_number, number
 
-In = TypeVar("In")
-Out = TypeVar("Out")
 BATCH_BYTES = 4 << 20
-THREADS = min(4, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 4)
 
 
 class LineError(Exception):
@@ -23,20 +16,6 @@ class LineError(Exception):
 
     def __init__(self, line: bytes, fault: str) -> None:
         self.line, self.fault = line, fault
-
-
-def in_parallel(
-    work: Callable[[In], Out], items: Iterable[In], threads: int = THREADS
-) -> Iterator[Out]:
-    """`map`, in order and only a few items ahead. pyarrow and numpy let other threads run."""
-    with ThreadPoolExecutor(threads) as pool:
-        running: deque[Future[Out]] = deque()
-        for item in items:
-            running.append(pool.submit(work, item))
-            if len(running) > threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
 
 
 class Parser:

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from falconage_core.arrays import Column, Ints
-from falconage_core.data.covariates import covariate_of
-from falconage_core.data.samples import SampleTable, check_unique, is_numeric
+from falconage_core.covariates import covariate_of
 from falconage_core.errors import FalconError, Notes, counted, listed
 from falconage_core.io import geo
 from falconage_core.io.files import locate
 from falconage_core.io.matching import best_match, mangling
-from falconage_core.io.table import Table, TableLike, read_table, text_table
-from falconage_core.io.table_files import file_table
+from falconage_core.io.tables.files import file_table
+from falconage_core.io.tables.table import Table, TableLike, read_table, text_table
 from falconage_core.io.text import sniff
+from falconage_core.samples import SampleTable, check_unique, is_numeric
 
 ID_NAME = re.compile(r"sample[\W_]*(id|name)?|id", re.IGNORECASE)
 

@@ -18,6 +18,7 @@ from attrs import evolve, frozen
 from falconage_core import progress
 from falconage_core.errors import FalconError
 from falconage_core.io.files import BUFFER, File, locate
+from falconage_core.machine import cores
 
 CHUNK = 1 << 20
 LONGEST_LINE = 1 << 27  # a sample of EPIC v2 in full precision takes a sixth of this
@@ -80,7 +81,7 @@ class Text:
 
             def ahead() -> Callable[[], tuple[bytes, int]]:
                 # A plain file is read faster than its chunks can be handed between threads.
-                return read if stream is raw else reader.submit(read).result
+                return read if stream is raw or cores() == 1 else reader.submit(read).result
 
             coming = ahead()
             while (piece := coming())[0]:

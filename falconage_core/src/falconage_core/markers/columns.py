@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 from attrs import evolve
 
+from falconage_core.cell_text import MISSING
 from falconage_core.errors import FalconError, Notes, listed
-from falconage_core.io.cells import MISSING
-from falconage_core.io.table import Table
+from falconage_core.io.tables.table import Table
 from falconage_core.markers.plausibility import Beside, check
 from falconage_core.markers.values import Claim, Reading, read_values
 from falconage_core.markers.vocabulary import Heading, Known, Vocabulary, unit_key

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from falconage_core import covariates
 from falconage_core.arrays import Ints
-from falconage_core.data import covariates
+from falconage_core.cell_text import MISSING
 from falconage_core.errors import FalconError, listed
-from falconage_core.io.cells import MISSING
-from falconage_core.io.table import Stored, Table, find_names
-from falconage_core.io.table_cells import Cells, strings
+from falconage_core.io.tables.cells import Cells, strings
+from falconage_core.io.tables.table import Stored, Table, find_names
 from falconage_core.markers.people import ID_NAMES, ONE_PATIENT, personal_columns
 from falconage_core.markers.vocabulary import Vocabulary
 

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from falconage_core.arrays import Floats, Ints
-from falconage_core.data.source import Matrix
 from falconage_core.markers.values import Reading
+from falconage_core.source import Matrix
 
 
 class MarkerMatrix(Matrix):

@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
+from falconage_core import covariates
 from falconage_core.arrays import Column, Floats
-from falconage_core.data import covariates
-from falconage_core.data.samples import check_unique
 from falconage_core.errors import FalconError, Notes
-from falconage_core.io.table import Table, find_names
-from falconage_core.io.table_cells import strings
+from falconage_core.io.tables.cells import strings
+from falconage_core.io.tables.table import Table, find_names
 from falconage_core.markers.vocabulary import Vocabulary
+from falconage_core.samples import check_unique
 
 # The likeliest first.
 ID_NAMES = (

@@ -8,9 +8,9 @@ import numpy as np
 from attrs import Factory, define, frozen
 
 from falconage_core.arrays import Floats, Remarks
+from falconage_core.cell_text import MISSING
 from falconage_core.errors import FalconError
-from falconage_core.io.cells import MISSING
-from falconage_core.io.table_cells import Cells, spelled
+from falconage_core.io.tables.cells import Cells, spelled
 from falconage_core.markers.vocabulary import CODE, Known
 
 # A result beyond a limit of detection, or with its unit, or with a report's high or low flag.

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from falconage_core import covariates
 from falconage_core.arrays import Bools, Floats, any_in_row
+from falconage_core.cell_text import is_missing, is_number
 from falconage_core.composition import cells
-from falconage_core.data import covariates
-from falconage_core.data.covariates import SexCodes
+from falconage_core.covariates import SexCodes
 from falconage_core.data.dataset import Dataset
-from falconage_core.data.samples import SampleTable, is_numeric
 from falconage_core.errors import FalconError, counted, listed, warn
-from falconage_core.io.cells import is_missing, is_number
+from falconage_core.samples import SampleTable, is_numeric
 from falconage_core.scoring.result import Result
 from falconage_core.stats import residuals
 

@@ -10,7 +10,6 @@ from falconage_core.arrays import Bools, Column, Floats, Remarks, positions
 from falconage_core.contributions import Contributions, Explainable, Terms, linear_contributions
 from falconage_core.data.dataset import Dataset
 from falconage_core.data.reading import read
-from falconage_core.data.source import Matrix
 from falconage_core.errors import FalconError, Notes, counted, listed, one_of, plugin_code
 from falconage_core.missing import reference_values
 from falconage_core.models import Inputs, Linear, Model, Prediction
@@ -20,6 +19,7 @@ from falconage_core.scoring.outcome import Outcome
 from falconage_core.scoring.scorer import Scorer, why_nobody
 from falconage_core.scoring.selection import ClockLike, choose
 from falconage_core.scoring.summary import summarise
+from falconage_core.source import Matrix
 from falconage_core.specs import Clock
 
 if TYPE_CHECKING:

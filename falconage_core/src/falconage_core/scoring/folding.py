@@ -9,10 +9,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from falconage_core.arrays import Bools, Floats, Remarks
-from falconage_core.data.source import Fold
 from falconage_core.missing import Coverage, Gaps, reference_values
 from falconage_core.models import Inputs, Model
 from falconage_core.shapes import SampleZScores
+from falconage_core.source import Fold
 from falconage_core.transforms import apply_transform
 
 WIDE = 100_000

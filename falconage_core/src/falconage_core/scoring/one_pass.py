@@ -8,14 +8,14 @@ from attrs import frozen
 
 from falconage_core import registry
 from falconage_core.data.dataset import Dataset
-from falconage_core.data.source import Fold, Matrix
 from falconage_core.errors import FalconError, Notes, listed, plugin_code
-from falconage_core.io.methylation import MethylationSource
+from falconage_core.io.matrices.methylation import MethylationSource
 from falconage_core.scoring.folding import Folded
 from falconage_core.scoring.options import Options
 from falconage_core.scoring.outcome import Outcome
 from falconage_core.scoring.scorer import Scorer
 from falconage_core.scoring.selection import Choice
+from falconage_core.source import Fold, Matrix
 from falconage_core.specs import Metric
 
 

@@ -10,10 +10,10 @@ from falconage_core.arrays import Floats
 from falconage_core.composition import cells
 from falconage_core.data.dataset import Dataset
 from falconage_core.errors import FalconError, check_share, listed, one_of
-from falconage_core.io.betas import OVERSHOOT
-from falconage_core.io.probes import cpg_of, is_site
-from falconage_core.io.table import read_table
+from falconage_core.io.matrices.betas import OVERSHOOT
+from falconage_core.io.tables.table import read_table
 from falconage_core.missing import Impute
+from falconage_core.probes import cpg_of, is_site
 from falconage_core.specs import METHYLATION
 
 

@@ -1,12 +1,12 @@
 """What one clock made of each sample."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from attrs import Factory, define, fields
 
-from falconage_core.arrays import Bools, Floats, Remarks
+from falconage_core.arrays import Bools, Floats, Remarks, end_to_end
 
 
 @define
@@ -42,24 +42,3 @@ class Outcome:
             texts[samples & (texts != "")] += "; "
             texts[samples] += text
         return list(texts)
-
-
-def end_to_end(pieces: Sequence[Any], sizes: Sequence[int]) -> Any:
-    """Join arrays by sample, or dicts of them, which are emptied to free their memory.
-
-    What a dict lacks is False or NaN for its samples.
-    """
-    if not isinstance(pieces[0], dict):
-        return np.concatenate(pieces)
-    types = {key: array.dtype for piece in pieces for key, array in piece.items()}
-    return {
-        key: np.concatenate(
-            [
-                piece.pop(key)
-                if key in piece
-                else np.full(size, False if kind.kind == "b" else np.nan)
-                for piece, size in zip(pieces, sizes, strict=True)
-            ]
-        )
-        for key, kind in types.items()
-    }

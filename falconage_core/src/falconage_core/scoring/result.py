@@ -17,7 +17,7 @@ from falconage_core import __version__, registry
 from falconage_core.arrays import Column, Floats
 from falconage_core.data.dataset import Dataset
 from falconage_core.errors import counted
-from falconage_core.io.anndata import to_anndata
+from falconage_core.io.matrices.anndata import to_anndata
 from falconage_core.scoring.options import Options
 from falconage_core.scoring.outcome import Outcome
 from falconage_core.specs import Clock, Record

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from falconage_core import registry
-from falconage_core.data.covariates import SexCodes
+from falconage_core.covariates import SexCodes
 from falconage_core.data.dataset import Dataset
+from falconage_core.data.plates import Plates
 from falconage_core.data.reading import read
 from falconage_core.errors import FalconError, Notes, listed
-from falconage_core.plates.cohort import Plates
 from falconage_core.scoring.one_pass import Needs, fillable, prepare, run_scorers, skipping
 from falconage_core.scoring.options import Options
 from falconage_core.scoring.outcome import Outcome
@@ -78,7 +78,7 @@ def score(
     if data.modality == METHYLATION:
         options.check_fill_names(fillable(scorers, options))
     if scorers and (isinstance(data.source, Plates) or scheduler is not None):
-        from falconage_core.plates.run import Workers, run_plates
+        from falconage_core.scoring.plates.run import Workers, run_plates
 
         workers = Workers(jobs, scheduler, Path(resume or cache_folder() / "unfinished"))
         outcomes = run_plates(scorers, data, options, skipped, notes, workers)

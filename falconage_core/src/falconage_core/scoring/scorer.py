@@ -6,19 +6,19 @@ from functools import partial
 
 import numpy as np
 
+from falconage_core import covariates
 from falconage_core.arrays import Bools, Floats, Ints, Remarks, any_in_row
 from falconage_core.composition import cells
-from falconage_core.data import covariates
 from falconage_core.data.dataset import Dataset
-from falconage_core.data.source import Matrix
 from falconage_core.errors import FalconError, counted, plugin_code
-from falconage_core.io.parsing import in_parallel
+from falconage_core.machine import in_parallel
 from falconage_core.missing import Gaps, reference_values
 from falconage_core.models import Inputs, Model, Prediction, load_model
 from falconage_core.scoring.folding import Folded
 from falconage_core.scoring.options import Options
 from falconage_core.scoring.outcome import Outcome
 from falconage_core.scoring.selection import Choice
+from falconage_core.source import Matrix
 from falconage_core.specs import METHYLATION
 
 CHUNK_VALUES = 1 << 21

@@ -3,23 +3,31 @@
 from collections.abc import Collection, Iterable, Iterator
 from fnmatch import fnmatchcase
 from os import PathLike
-from typing import TypeAlias
+from typing import Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from attrs import Factory, define
 
-from falconage_core import registry
+from falconage_core import covariates, registry
 from falconage_core.arrays import Remarks
-from falconage_core.data import covariates
 from falconage_core.data.dataset import Dataset
 from falconage_core.errors import FalconError, Notes, listed
 from falconage_core.manifest import load_manifest
 from falconage_core.specs import METHYLATION, Clock
 from falconage_core.tissues import BLOOD, MULTI, suits, tissue_of
-from falconage_core.training.trained import Trained
 
 COMPATIBLE = "compatible"
-ClockLike: TypeAlias = str | PathLike[str] | Clock | Trained
+
+
+@runtime_checkable
+class Fitted(Protocol):
+    """What a trainer returns."""
+
+    @property
+    def clock(self) -> Clock: ...
+
+
+ClockLike: TypeAlias = str | PathLike[str] | Clock | Fitted
 Clocks: TypeAlias = ClockLike | Iterable[ClockLike]
 
 
@@ -57,7 +65,7 @@ def find_clocks(clocks: Clocks) -> dict[str, Choice]:
 
 
 def _expand(asked: ClockLike) -> list[Choice]:
-    if isinstance(asked, Trained):
+    if isinstance(asked, Fitted):
         asked = asked.clock
     if isinstance(asked, Clock):
         return [Choice(asked, named=True)]

@@ -8,16 +8,16 @@ import numpy as np
 
 from falconage_core.arrays import Floats, Ints
 from falconage_core.data.dataset import Dataset
-from falconage_core.data.samples import SampleTable
-from falconage_core.data.source import Declared, Matrix, Moments, Source
 from falconage_core.errors import FalconError, listed, plugin_code
-from falconage_core.io.betas import OVERSHOOT
-from falconage_core.io.probes import cpg_of, is_site
+from falconage_core.io.matrices.betas import OVERSHOOT
 from falconage_core.markers import vocabulary
 from falconage_core.missing import Impute
 from falconage_core.models import Inputs, Linear, load_model
+from falconage_core.probes import cpg_of, is_site
+from falconage_core.samples import SampleTable
 from falconage_core.scoring.score import score
 from falconage_core.scoring.scorer import SMALLEST_COHORT, WHOLE_ARRAY
+from falconage_core.source import Declared, Matrix, Moments, Source
 from falconage_core.specs import METHYLATION, Clock
 from falconage_core.testing.vector import standard_inputs, standard_score
 

@@ -11,13 +11,14 @@ from typing import Any, Self
 import numpy as np
 from attrs import Factory, evolve, frozen
 
-from falconage_core import scaffold
 from falconage_core.arrays import Columns, Floats
 from falconage_core.errors import counted, plugin_code
 from falconage_core.io.write import write_delimited
 from falconage_core.manifest import SCHEMA, load_manifest
 from falconage_core.models import load_model
 from falconage_core.specs import Clock
+from falconage_core.testing.vector import standard_score
+from falconage_core.training import scaffold
 
 UNSTATED = {
     "citation": "Unpublished.",
@@ -55,9 +56,6 @@ class Trained:
 
     def finished(self, **keys: Any) -> Self:
         """With these keys of the manifest, and with all that `falconage check` asks for."""
-        # Imported here, because the checks import scoring, which takes a Trained.
-        from falconage_core.testing.vector import standard_score
-
         manifest = self.manifest | {name: value for name, value in keys.items() if value}
         lacking = {"title": manifest["id"], **UNSTATED}
         manifest |= {name: text for name, text in lacking.items() if not manifest.get(name)}

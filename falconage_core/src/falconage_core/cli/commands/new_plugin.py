@@ -48,8 +48,8 @@ def command(
     **keys: str | None,
 ) -> None:
     """Write an installable package for a table of weights."""
-    from falconage_core.scaffold import check_package, next_steps
-    from falconage_core.scaffold.weights import linear_clock
+    from falconage_core.training.scaffold import check_package, next_steps
+    from falconage_core.training.weights import linear_clock
 
     check_package(folder, id)
     draft = linear_clock(weights, id, scale)

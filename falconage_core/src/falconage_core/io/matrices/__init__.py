@@ -1,0 +1,1 @@
+"""A source for each layout and format of a methylation matrix."""

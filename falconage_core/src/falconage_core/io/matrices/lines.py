@@ -1,0 +1,277 @@
+"""The fast path: choose lines by their probe id, and let pyarrow parse only those."""
+
+import io
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain, islice
+
+import numpy as np
+import pyarrow as pa
+from attrs import Factory, frozen
+from numpy.typing import NDArray
+
+from falconage_core.arrays import Bools, Floats, Ints, to_floats
+from falconage_core.cell_text import is_number
+from falconage_core.errors import FalconError, Notes, counted, listed
+from falconage_core.io.matrices.layout import ProbesDown
+from falconage_core.io.names import PROBE_ID
+from falconage_core.io.parsing import (
+    BATCH_BYTES,
+    LineError,
+    Parser,
+    check_last_cell,
+    fitted,
+    numbers_in,
+)
+from falconage_core.io.text import CHUNK, Text
+from falconage_core.machine import in_parallel
+from falconage_core.probes import PREFIX, all_plain, cpg_of, is_probe, strangers
+
+Digits = NDArray[np.uint64]
+DIGITS = PREFIX - len("cg")
+ALL_TRUE = int.from_bytes(b"\1" * DIGITS)
+
+
+@frozen
+class Rows:
+    """Some rows of a table: their probes, some other columns as text, and the values."""
+
+    probes: list[str]
+    labels: list[list[str]]
+    values: Floats
+    # How the lines begin that were no probe's.
+    passed: list[str] = Factory(list)
+
+
+@frozen
+class Lines:
+    """The body of a file whose lines each belong to one probe."""
+
+    text: Text
+    layout: ProbesDown
+    notes: Notes
+
+    def rows(
+        self, wanted: Collection[str] | None, labels: Sequence[int], values: Sequence[int]
+    ) -> Iterator[Rows]:
+        """Yield the rows of the `wanted` CpGs, and perhaps others. None is all."""
+        names, text = self.layout.names, self.text
+        types = dict.fromkeys([self.layout.id_column, *labels], pa.string())
+        types |= dict.fromkeys(values, pa.float64())
+        types |= dict.fromkeys(self._blank_columns(), pa.null())
+        parser = Parser(len(names), types, text.separator, text.decimal)
+        # pyarrow pays for each column of each batch, so wide files need larger batches.
+        size = min(BATCH_BYTES + 16_000 * len(names), 4 * BATCH_BYTES)
+        batches = self._body(size) if wanted is None else self._chosen(wanted, size)
+        passed = []
+        with self._naming_lines():
+            for rows in in_parallel(partial(self._parse, parser, wanted, labels, values), batches):
+                passed += rows.passed
+                yield rows
+        if passed:
+            lines = f"{counted(len(passed), 'line')} with no probe id"
+            self.notes.add(f"{text.name}: left out {lines}: {listed(map(repr, passed))}.")
+
+    def probes(self) -> list[str]:
+        """Every probe's id, in order."""
+        ids: list[str] = []
+        with self._naming_lines():
+            for chunk in self._body(CHUNK):
+                starts, ends, digits, plain = self._glance(chunk, whole=True)
+                spelled = digits.tobytes().decode()
+                some = ["cg" + spelled[n : n + DIGITS] for n in range(0, len(spelled), DIGITS)]
+                for n in np.flatnonzero(~plain).tolist():
+                    some[n] = "\n".join(self._probes_in(chunk[starts[n] : ends[n]]))
+                ids += "\n".join(some).split()
+        return ids
+
+    def may_repeat(self) -> bool:
+        """Whether some CpG may have two lines: a pass several times faster than `probes`."""
+        keys, others = [], list[str]()
+        with self._naming_lines():
+            for chunk in self._body(CHUNK):
+                starts, ends, digits, plain = self._glance(chunk)
+                keys.append(digits[plain])
+                for start, end in zip(starts[~plain].tolist(), ends[~plain].tolist(), strict=True):
+                    others += map(cpg_of, self._probes_in(chunk[start:end]))
+        ordered = np.sort(np.concatenate([*keys, _keys(others)]))
+        return bool((ordered[1:] == ordered[:-1]).any()) or len(set(others)) < len(others)
+
+    def _probes_in(self, lines: bytes) -> Iterator[str]:
+        for line in lines.splitlines():
+            if is_probe(id := self._id(line)):
+                yield id
+            else:
+                self._passed(line)
+
+    @contextmanager
+    def _naming_lines(self) -> Iterator[None]:
+        try:
+            yield
+        except LineError as error:
+            raise FalconError(self._place(error.line) + error.fault) from None
+
+    def _blank_columns(self) -> list[int]:
+        """Those that trailing separators make. A value in one shows that its line has slipped."""
+        examples, used = self.layout.examples, self.layout.roles.columns
+        return [
+            n
+            for n, name in enumerate(self.layout.names)
+            if not name and n not in used and not any(any(row[n : n + 1]) for row in examples)
+        ]
+
+    def _body(self, size: int) -> Iterator[bytes]:
+        """The lines below the header. A file that lacks its end is refused."""
+        last = b""
+        for chunk in self.text.chunks(size, self.layout.skip):
+            last = last if chunk.isspace() else chunk
+            if not chunk.endswith((b"\n", b"\r")):
+                self._check_unended(chunk[chunk.rfind(b"\n") + 1 :])
+            yield chunk
+        if self.layout.end_marker.encode() not in last:
+            raise FalconError(
+                f"{self.text.name} is cut short: its end-of-table marker, "
+                f"{self.layout.end_marker}, is missing. Download it again."
+            )
+
+    def _check_unended(self, line: bytes) -> None:
+        cells, layout = self.text.cells(line), self.layout
+        last = len(layout.names) - 1
+        if len(cells) <= last and re.fullmatch(rb'"?(c|cg|ch\.?\w*\.?|\d+\W*\w*)?', line):
+            fitted(line, cells, last + 1, last + 1)
+        if len(cells) == last + 1 and last in layout.roles.columns and is_probe(self._id(line)):
+            like = layout.roles.columns[:50] if not cells[last] else [last]
+            rows = [row for row in layout.examples if row != cells and len(row) > last]
+            others = [row[n] for row in rows for n in like]
+            check_last_cell(cells[last], others, f"The last line of {self.text.name}", self.notes)
+
+    def _chosen(self, wanted: Collection[str], size: int) -> Iterator[bytes]:
+        """The lines of the `wanted` CpGs, with any that are not regular, in batches."""
+        keys = np.sort(_keys([*wanted, "cg"]))
+        separator, count = self.text.separator.encode(), len(self.layout.names) - 1
+        batch = bytearray()
+        for chunk in self._body(CHUNK):
+            starts, ends, digits, plain = self._glance(chunk)
+            likely = ~plain | (keys.take(np.searchsorted(keys, digits), mode="clip") == digits)
+            for start, end in zip(starts[likely].tolist(), ends[likely].tolist(), strict=True):
+                line = chunk[start:end]
+                id = self._id(line)
+                if cpg_of(id) in wanted or not is_probe(id) or line.count(separator) != count:
+                    batch += line
+            if len(batch) >= size:
+                yield bytes(batch)
+                batch.clear()
+        if batch:
+            yield bytes(batch)
+
+    def _glance(self, chunk: bytes, whole: bool = False) -> tuple[Ints, Ints, Digits, Bools]:
+        """Where lines start and end, their ids' eight digits, and which are plainly just that.
+
+        The others need a closer look: their id is of another form, or their length is unusual.
+        Unless the id must be `whole`, a suffix may follow its digits.
+        """
+        content = np.frombuffer(chunk.ljust(64), np.uint8)
+        ends = np.append(np.flatnonzero(content[: len(chunk) - 1] == ord("\n")) + 1, len(chunk))
+        starts = at = np.append(0, ends[:-1])
+        if column := self.layout.id_column:
+            # A separator between quotation marks misleads this, and the line is then not plain.
+            separator, lines = self.text.separator.encode(), io.BytesIO(chunk)
+            at = ends - [len(line.split(separator, column)[-1]) for line in lines]
+        plain = at < len(content) - PREFIX - 1
+        at = at * plain
+        at += content[at] == ord('"')
+        digits = np.ndarray(len(content) - DIGITS + 1, np.uint64, content, strides=(1,))[at + 2]
+        plain &= (digits.view(np.uint8) - np.uint8(ord("0")) < 10).view(np.uint64) == ALL_TRUE
+        plain &= (content[at] == ord("c")) & (content[at + 1] == ord("g"))
+        if whole:
+            after = content[at + PREFIX]
+            plain &= (after == ord('"')) | (after == ord(self.text.separator))
+        # Two lines run together would hide the second one's id.
+        lengths = ends - starts
+        usual = np.partition(lengths, len(lengths) // 2)[len(lengths) // 2]
+        plain &= (lengths < 1.4 * usual) & (lengths > 0.7 * usual) & (len(lengths) > 2)
+        return starts, ends, digits * plain, plain
+
+    def _id(self, line: bytes) -> str:
+        column, separator = self.layout.id_column, self.text.separator.encode()
+        cell = line.split(separator, column)[-1] if column else line
+        id = cell[: cell.find(separator) % (len(cell) + 1)].strip(b' "\r\n').decode("latin-1")
+        if id.startswith("cg") and id[2:3].isdigit() and id.isascii():
+            return id
+        return "".join(self.text.cells(line)[column : column + 1]) if not is_probe(id) else id
+
+    def _parse(
+        self,
+        parser: Parser,
+        wanted: Collection[str] | None,
+        labels: Sequence[int],
+        values: Sequence[int],
+        content: bytes,
+    ) -> Rows:
+        """By pyarrow; failing that, without the lines of no probe; failing that, cell by cell."""
+        if rows := self._regular(parser, content, len(labels), len(values)):
+            return rows
+        lines, passed = [], []
+        for line in content.splitlines():
+            if is_probe(id := self._id(line)) or (wanted and id in wanted):
+                lines.append(line)
+            elif label := self._passed(line):
+                passed.append(label)
+        if rows := self._regular(parser, b"\n".join(lines), len(labels), len(values)):
+            return Rows(rows.probes, rows.labels, rows.values, passed)
+        names, blank = self.layout.names, self._blank_columns()
+        named = max(set(range(len(names))).difference(blank)) + 1
+        table = [fitted(line, self.text.cells(line), len(names), named) for line in lines]
+        numbers = np.empty((len(lines), len(values)))
+        for row, (line, cells) in enumerate(zip(lines, table, strict=True)):
+            if slipped := [n + 1 for n in blank if cells[n]]:
+                raise LineError(line, f" has a value in column {slipped[0]}, which has no name.")
+            numbers[row] = numbers_in(line, cells, values, names)
+        probes, *texts = ([cells[n] for cells in table] for n in (self.layout.id_column, *labels))
+        return Rows(probes, texts, numbers, passed)
+
+    def _regular(self, parser: Parser, content: bytes, labels: int, values: int) -> Rows | None:
+        if (table := parser(content)) is None:
+            return None
+        probes, *texts = (table.column(n).to_pylist() for n in range(1 + labels))
+        if not all_plain(probes) and strangers(probes := list(map(str.strip, probes))):
+            return None
+        # In a column that is not read, a stray quotation mark can swallow whole lines.
+        unread = table.num_columns < len(self.layout.names) or labels
+        if unread and b'"' in content and len(probes) != content.strip().count(b"\n") + 1:
+            return None
+        numbers = to_floats(table.select(range(1 + labels, 1 + labels + values)))
+        return Rows(probes, [list(map(str.strip, text)) for text in texts], numbers)
+
+    def _passed(self, line: bytes) -> str:
+        """The start of a line with no probe id, to report; "" if it is of no interest."""
+        cells, names = self.text.cells(line), self.layout.names
+        filled = [cell for cell in cells if cell.strip("\x1a")]
+        if not filled or filled[0] == self.layout.end_marker:
+            return ""
+        if b"\0" in line or (re.search(rb"(?i)cg\d{6}", line) and any(map(is_number, filled))):
+            raise LineError(
+                line, f" is damaged: it begins {line[:30].decode('latin-1')!r}. Mend it."
+            )
+        if filled == [name for name in names if name]:
+            return ""  # the header again, where files were joined
+        label = "".join(cells[self.layout.id_column :][:1])
+        heading = label == names[self.layout.id_column] or PROBE_ID.fullmatch(label)
+        values = any(re.match(r"-?\d*[.,]\d", cell) for cell in filled)
+        if heading and len(filled) > 1 and not values:
+            raise LineError(line, " begins a second table. Give each table a file of its own.")
+        return filled[0][:40]
+
+    def _place(self, line: bytes) -> str:
+        lines = enumerate(chain.from_iterable(self.text.lines()), 1)
+        body = islice(lines, self.layout.skip, None)
+        number = next(n for n, other in body if line in other and line in other.splitlines())
+        return f"{self.text.name}, line {number}"
+
+
+def _keys(cpgs: Collection[str]) -> Digits:
+    """The digits of each id, read as `Lines._glance` reads them."""
+    spelled = [cpg[2:PREFIX].encode() for cpg in cpgs if cpg.startswith("cg")]
+    return np.array(spelled, f"S{DIGITS}").view(np.uint64)

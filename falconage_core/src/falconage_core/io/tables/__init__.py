@@ -1,0 +1,1 @@
+"""Plain tables with named columns: sheets, lab results, scores."""

@@ -1,0 +1,154 @@
+"""A plain table with named columns: a sheet, a list of fill values, scores, lab results."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from os import PathLike
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from falconage_core.arrays import Column, Floats, Ints
+from falconage_core.cell_text import MISSING
+from falconage_core.errors import FalconError, listed
+from falconage_core.io.tables.cells import FEW_CELLS, Cells, factorised, parse, strings
+from falconage_core.samples import column_of, is_numeric
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from falconage_core.io.text import Text
+
+TableLike: TypeAlias = "str | PathLike[str] | pd.DataFrame | Table"
+# Parsed, as arrow text, or as an array of numbers or of objects.
+Stored: TypeAlias = "Cells | pa.ChunkedArray | Column"
+LEADING_ZERO = r"^\s*0\d+\s*$"
+
+
+class Table:
+    """Cells stay text until a column is asked for as numbers, so that ids come back unchanged."""
+
+    def __init__(self, name: str, columns: Mapping[str, Stored], decimal: str = ".") -> None:
+        self.name, self.decimal, self._columns = name, decimal, columns
+        self.names = list(columns)
+
+    def __len__(self) -> int:
+        first = self._columns[self.names[0]] if self.names else ()
+        return len(first.values if isinstance(first, Cells) else first)
+
+    def text(self, name: str) -> list[str]:
+        """A column as it is written, "" for an empty cell."""
+        stored = self._stored(name)
+        if isinstance(stored, Cells):
+            return stored.texts()
+        cells = stored.to_pylist()
+        return list(map(str.strip, [cell or "" for cell in cells] if stored.null_count else cells))
+
+    def cells(self, name: str) -> Cells:
+        """A column's numbers, and the words that stand among them."""
+        stored = self._stored(name)
+        return stored if isinstance(stored, Cells) else parse(stored, self.decimal)
+
+    def numbers(self, name: str) -> Floats:
+        """A column of numbers, NaN where missing. Other text is refused by its place."""
+        cells = self.cells(name)
+        if strange := [word for word in cells.words if word not in MISSING]:
+            raise FalconError(
+                f"{self.name}, row {cells.first_row(strange[0]) + 1}, column {name}: "
+                f"{strange[0][:40]!r} is not a number."
+            )
+        return cells.values
+
+    def column(self, name: str) -> Column:
+        """Numbers if every cell is one, and otherwise text with None where missing."""
+        cells = self.cells(name)
+        if MISSING.issuperset(cells.words) and not self._has_leading_zeros(name):
+            return cells.values
+        texts, rows = self.distinct(name)
+        return np.array([None if text in MISSING else text for text in texts], dtype=object)[rows]
+
+    def distinct(self, name: str) -> tuple[list[str], Ints]:
+        """A column's different texts in their order of appearance, and each cell's among them."""
+        stored = self._stored(name)
+        text = strings(stored.texts()) if isinstance(stored, Cells) else stored
+        if not len(text):
+            return [], np.empty(0, np.intp)
+        written, rows = factorised(pa.concat_arrays(text.chunks))
+        texts = [*written, *([""] if text.null_count else [])]
+        place: dict[str, int] = {}
+        merged = np.array([place.setdefault(cell.strip(), len(place)) for cell in texts])
+        return list(place), merged[rows]
+
+    def to_frame(self, text: Collection[str] = ()) -> "pd.DataFrame":
+        """Every column, typed as by `column`; those named in `text` stay text."""
+        import pandas as pd
+
+        return pd.DataFrame({n: self.text(n) if n in text else self.column(n) for n in self.names})
+
+    def head(self) -> "Table":
+        """At least the first rows, without a pass over a large file."""
+        return self
+
+    def read_ahead(self, *, cells: Iterable[str] = (), text: Iterable[str] = ()) -> None:
+        """Say which columns will be wanted, so that a large file is read once, for them alone."""
+
+    def release(self, name: str) -> None:
+        """Give back the memory of a column that was read ahead."""
+
+    def _has_leading_zeros(self, name: str) -> bool:
+        stored = self._stored(name)
+        if isinstance(stored, Cells):
+            return False
+        if len(stored) < FEW_CELLS:
+            return any(re.match(LEADING_ZERO, cell) for cell in self.text(name))
+        import pyarrow.compute as pc
+
+        return bool(pc.any(pc.match_substring_regex(stored, LEADING_ZERO)).as_py())
+
+    def _stored(self, name: str) -> "Cells | pa.ChunkedArray":
+        if name not in self._columns:
+            raise FalconError(
+                f"{self.name} has no column {name!r}; found: {listed(self.names, 12)}."
+            )
+        stored = self._columns[name]
+        if not isinstance(stored, np.ndarray):
+            return stored
+        if is_numeric(stored):
+            return Cells(stored.astype(float, copy=False))
+        return strings(["" if c is None or c != c else str(c) for c in stored.tolist()])
+
+
+def read_table(source: TableLike) -> Table:
+    """Read a file, or wrap a DataFrame or a Series, whose index becomes its first column."""
+    from falconage_core.io.tables.files import file_table
+
+    if isinstance(source, Table):
+        return source
+    if hasattr(source, "columns"):
+        return frame_table(source)
+    return frame_table(source.to_frame()) if hasattr(source, "to_frame") else file_table(source)
+
+
+def text_table(text: "Text") -> Table:
+    from falconage_core.io.tables.delimited import TextTable
+
+    return TextTable(text)
+
+
+def frame_table(frame: Any, name: str = "The data frame") -> Table:
+    check_names(map(str, frame.columns), name)
+    columns = {str(label): column_of(values) for label, values in frame.items()}
+    label = str(frame.index.name or "")
+    index = np.array(list(map(str, frame.index.tolist())), dtype=object)
+    return Table(name, {"" if label in columns else label: index} | columns)
+
+
+def check_names(names: Iterable[str], where: str) -> None:
+    if twice := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise FalconError(f"{where} has two columns named {twice[0]!r}. Keep one.")
+
+
+def find_names(names: Sequence[str], pattern: str) -> list[str]:
+    """The names that spell `pattern`, whatever their letter case and punctuation."""
+    return [name for name in names if re.fullmatch(pattern, re.sub(r"[\W_]+", "", name.lower()))]

@@ -1,0 +1,149 @@
+"""The contract between a data set and whatever holds its values."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import repeat
+from typing import Literal
+
+import numpy as np
+from attrs import Factory, define, evolve, frozen
+
+from falconage_core.arrays import Bools, Floats, Ints, Remarks
+from falconage_core.covariates import SexCodes
+from falconage_core.errors import Notes, counted
+from falconage_core.machine import check_memory
+from falconage_core.samples import SampleTable
+from falconage_core.specs import Marker
+
+ValueScale = Literal["beta", "m", "percent"]
+EPIC_V2 = "EPICv2"
+
+
+@frozen
+class Declared:
+    """What the user has said about the input, which its content cannot settle."""
+
+    values: ValueScale = "beta"
+    sex_codes: SexCodes = None
+    units: str | Mapping[str, str] | None = None
+    detection_p: float = 0.01
+
+
+@frozen
+class Block:
+    """Some features of all the samples: `values` is features x samples."""
+
+    features: Sequence[str]
+    values: Floats
+
+
+@frozen
+class Moments:
+    """Each sample's count, mean and SD over the whole array."""
+
+    count: Floats
+    mean: Floats
+    sd: Floats
+    # The same once each empty cell has taken its CpG's mean over the file's samples.
+    filled_mean: Floats
+    filled_sd: Floats
+
+
+class Fold:
+    """Sums over each sample's observed `features`: of weight x value, and of each of `masses`."""
+
+    def __init__(self, features: Sequence[str], weights: Floats, masses: Floats) -> None:
+        self._row_of = dict(zip(features, range(len(features)), strict=True))
+        self.weights, self.masses = weights, masses
+
+    def of(self, features: Sequence[str]) -> tuple[Floats, Floats]:
+        """The weights and masses of these features: zero for those that are not the fold's."""
+        rows = _rows(self._row_of, features)
+        return self.weights[rows] * (rows >= 0), self.masses[rows] * (rows >= 0)[:, None]
+
+
+def _rows(row_of: Mapping[str, int], features: Sequence[str]) -> Ints:
+    return np.fromiter(map(row_of.get, features, repeat(-1)), np.intp, len(features))
+
+
+@define(slots=False)
+class Matrix:
+    """The wanted features that a source has, checked: `values` is features x samples."""
+
+    features: Sequence[str]
+    values: Floats
+    platform: str = ""
+    moments: Moments | None = None
+    # Why some samples must get no score at all.
+    unusable: Remarks = Factory(dict)
+    # By feature: what was assumed about some of its cells.
+    flags: dict[str, Remarks] = Factory(dict)
+    # By feature: why some of its cells are unusable. Clocks that read it blank those samples.
+    rejected: dict[str, Remarks] = Factory(dict)
+    # By feature: why the input's column for it cannot be used, such as an unstated unit.
+    refused: dict[str, str] = Factory(dict)
+    # By name: the sums x samples of each `Fold` that was asked for.
+    folded: dict[str, Floats] = Factory(dict)
+
+    @cached_property
+    def row_of(self) -> dict[str, int]:
+        return dict(zip(self.features, range(len(self.features)), strict=True))
+
+    def rows(self, features: Sequence[str]) -> Ints:
+        """Where each feature is, or -1 if it is absent."""
+        return _rows(self.row_of, features)
+
+    def only(self, features: Collection[str]) -> "Matrix":
+        """A copy with those of `features` that are present, so that the rest can be freed."""
+        present = [feature for feature in features if feature in self.row_of]
+        return evolve(self, features=present, values=self.values[self.rows(present)])
+
+    def take(self, rows: Ints, samples: slice = slice(None)) -> Floats:
+        """A fresh samples x features array of these `rows`, with NaN for the absent."""
+        values = self.values[:, samples]
+        if not len(values):
+            return np.full((values.shape[1], len(rows)), np.nan)
+        taken = np.empty((values.shape[1], len(rows)))
+        step = 512  # transposing in tiles that fit the cache is several times faster
+        for start in range(0, len(rows), step):
+            taken[:, start : start + step] = values[rows[start : start + step]].T
+        absent: Bools = rows < 0
+        taken[:, absent] = np.nan
+        return taken
+
+
+class Source(ABC):
+    """A file or frame whose layout is known and whose values have not been read."""
+
+    # "methylation", or "table" for named measurements of any other modality.
+    modality: str
+    # Whether the user may change the values between two reads, as with a DataFrame.
+    editable = False
+
+    def __init__(self, name: str, sheet: SampleTable, notes: Notes | None = None) -> None:
+        self.name = name
+        # The sample ids, with any columns about them that the input itself carries.
+        self.sheet = sheet
+        self.notes = Notes() if notes is None else notes
+
+    def learn(self, markers: Sequence[Marker]) -> None:  # noqa: B027 - most sources have no use for them
+        """Take in the markers that a clock declares."""
+
+    def check_room(self, cpgs: int, share: float = 0.8) -> None:
+        """Refuse so many CpGs, if they would take more than this `share` of the memory."""
+        size = len(self.sheet.ids)
+        check_memory(cpgs * size, f"{cpgs:,} CpGs of {counted(size, 'sample')}", share)
+
+    @abstractmethod
+    def features(self) -> Sequence[str]:
+        """Every feature, once, in the input's order. This may take a pass over a file."""
+
+    @abstractmethod
+    def load(self, wanted: Collection[str], declared: Declared, moments: bool = False) -> Matrix:
+        """Read the `wanted` features in one pass, and the whole array's `moments` if asked."""
+
+    def blocks(self, wanted: Collection[str] | None, declared: Declared) -> Iterator[Block]:
+        """Yield checked blocks, in which each wanted feature stands once. None is all."""
+        matrix = self.load(self.features() if wanted is None else wanted, declared)
+        yield Block(matrix.features, matrix.values)
