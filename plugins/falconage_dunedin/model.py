@@ -6,13 +6,14 @@ from falconage_core.arrays import Bools, Floats, Remarks
 from falconage_core.missing import Coverage, Gaps, below
 from falconage_core.models import Inputs, Linear
 from falconage_core.source import EPIC_V2
-from falconage_core.stats import observed_means
 
 THRESHOLD = 0.8
 THRESHOLD_EPIC_V2 = 0.7
 
 
 class PoAm38(Linear):
+    pools = True
+
     def threshold(self, gaps: Gaps) -> float:
         return THRESHOLD if gaps.min_coverage is None else gaps.min_coverage
 
@@ -26,8 +27,9 @@ class PoAm38(Linear):
         if gaps.impute != "authors":
             return super().fill(values, gaps, usable)
         # The authors overwrite a sparse CpG in every sample, also where it was measured.
-        sparse = below((~np.isnan(values[usable])).mean(axis=0), self.threshold(gaps))
-        np.copyto(values, observed_means(values[usable]), where=np.isnan(values))
+        size, count, means = gaps.pool.means(values[usable])
+        sparse = below(count / np.maximum(size, 1), self.threshold(gaps))
+        np.copyto(values, means, where=np.isnan(values))
         values[:, sparse] = np.where(self.weights != 0, gaps.reference, np.nan)[sparse]
         return {}
 
@@ -46,8 +48,9 @@ class Pace(PoAm38):
         threshold, in_model = self.threshold(gaps), self.weights != 0
         if gaps.impute == "authors":
             # They judge the file by its rows, then each sample with the absent rows added.
-            rows = min(gaps.present.mean(), gaps.present[in_model].mean())
-            share = np.minimum(rows, (observed | ~gaps.present).mean(axis=1))
+            present = _present(gaps)
+            rows = min(present.mean(), present[in_model].mean())
+            share = np.minimum(rows, (observed | ~present).mean(axis=1))
         else:
             share = np.minimum(coverage.count, observed[:, in_model].mean(axis=1))
         reason = (
@@ -58,7 +61,8 @@ class Pace(PoAm38):
 
     def fill(self, values: Floats, gaps: Gaps, usable: Bools) -> Remarks:
         if gaps.impute == "authors":
-            values[:, ~gaps.present] = gaps.reference[~gaps.present]
+            absent = ~_present(gaps)
+            values[:, absent] = gaps.reference[absent]
         return super().fill(values, gaps, usable)
 
     def terms(self, inputs: Inputs) -> Floats:
@@ -67,6 +71,11 @@ class Pace(PoAm38):
         for row, panel in enumerate(inputs.values):
             terms[row, in_model] = quantile_normalise(panel[in_model], panel, target)
         return terms
+
+
+def _present(gaps: Gaps) -> Bools:
+    """The CpGs that have a row in any of the cohort's files."""
+    return gaps.pool.total("rows", gaps.present.astype(float)) > 0
 
 
 def quantile_normalise(betas: Floats, panel: Floats, target: Floats) -> Floats:

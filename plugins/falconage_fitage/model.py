@@ -16,6 +16,8 @@ GRIMAGE = "DNAmGrimAge"
 class FitAge(Model):
     """The table holds the CpGs of the fitness models and those of GrimAge, which is met by id."""
 
+    pools = True
+
     def __init__(self, clock: Clock) -> None:
         super().__init__(clock)
         grimage = load_model(registry.load().get("grimage", Clock))

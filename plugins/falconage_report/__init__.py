@@ -22,7 +22,7 @@ def falconage_metrics() -> list[Metric]:
             takes="scores",
             row="page",
             function="falconage_report.cohort:cohort_report",
-            features="falconage_report.checks:features",
+            prepare="falconage_report.checks:prepare",
         ),
         Metric(
             id="patient_report",

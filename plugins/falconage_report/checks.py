@@ -1,6 +1,7 @@
 """Samples that need a look: no score, low coverage, outlying scores, or the wrong sex."""
 
 from collections import defaultdict
+from contextlib import suppress
 from functools import cache
 
 import numpy as np
@@ -8,9 +9,11 @@ from attrs import Factory, define
 
 from falconage_core import registry
 from falconage_core.arrays import Bools, Floats, any_in_row, positions
-from falconage_core.composition import references
-from falconage_core.errors import counted, listed
+from falconage_core.composition import cells
+from falconage_core.data.dataset import Dataset
+from falconage_core.errors import FalconError, counted, listed
 from falconage_core.scoring.result import Result
+from falconage_core.source import Matrix, Survey
 from falconage_core.specs import METHYLATION, Annotation
 from falconage_report import cohorts
 
@@ -40,10 +43,17 @@ def _probes(id: str) -> list[str]:
     return sorted(registry.resolve(found.loader)(found))[:: X_STRIDE if id == "chr_x" else 1]
 
 
-def features() -> set[str]:
-    """What the report reads beside the clocks' own CpGs."""
-    cells = (cpg for reference in references.defaults("blood") for cpg in reference.all_features)
-    return {*_probes("chr_x"), *_probes("chr_y"), *cells}
+def _sex_survey() -> Survey:
+    return Survey("sex probes", {*_probes("chr_x"), *_probes("chr_y")}, _sex_signals)
+
+
+def prepare(data: Dataset, tissue: str | None, fractions: object) -> None:
+    """Have the next pass measure what the report shows beside the scores."""
+    if data.modality == METHYLATION:
+        data.expect(_sex_survey())
+        if fractions is None:
+            with suppress(FalconError):
+                cells.expect_fractions(data, tissue)
 
 
 def inspect(result: Result) -> Findings:
@@ -115,9 +125,8 @@ def _sex(result: Result, findings: Findings) -> None:
     if not (stated := cohorts.sexes(result)):
         findings.checks["Sex"] = "Not checked: the sheet states no sex that could be read."
         return
-    matrix = result.data.load([*_probes("chr_x"), *_probes("chr_y")])
-    x, y = (matrix.values[(r := matrix.rows(_probes(id)))[r >= 0]] for id in ("chr_x", "chr_y"))
-    seen = sex_from_probes(x, y)
+    signals = result.data.survey(_sex_survey())
+    seen = sex_from_signals(signals)
     if not (told := (seen["female"] | seen["male"]).sum()):
         lacks = "the data have too few X and Y probes, or these do not tell"
         findings.checks["Sex"] = f"Not checked: {lacks}."
@@ -127,27 +136,37 @@ def _sex(result: Result, findings: Findings) -> None:
             words = f"Stated {sex}, but its X and Y probes look {other}. Was it swapped?"
             findings.by_sample[row].append(("Sex disagrees", words))
     findings.checks["Sex"] = (
-        f"The stated sex was set against {len(x):,} X and {len(y):,} Y probes, which were clear "
-        f"in {told:,} of {counted(len(result.sheet.ids), 'sample')}."
+        f"The stated sex was set against {signals['x'].max():,.0f} X and {signals['y'].max():,.0f} "
+        f"Y probes, which were clear in {told:,} of {counted(len(result.sheet.ids), 'sample')}."
     )
 
 
-def sex_from_probes(x: Floats, y: Floats) -> dict[str, Bools]:
-    """Who looks female and who male, from probes x samples. Each sample is judged by itself.
+def _sex_signals(matrix: Matrix) -> dict[str, Floats]:
+    x, y = (matrix.values[(r := matrix.rows(_probes(id)))[r >= 0]] for id in ("chr_x", "chr_y"))
+    return sex_signals(x, y)
+
+
+def sex_signals(x: Floats, y: Floats) -> dict[str, Floats]:
+    """By sample, from probes x samples: the share of X islands that are bare, and of Y detected.
 
     An inactive X is methylated at CpG islands that the active one leaves bare, so these read near
-    one half with two X and near zero with one. Y decides only what X leaves open, and only in
-    files that blank failed probes: an absent Y otherwise reads as noise of any value.
+    one half with two X and near zero with one.
     """
     bare, half = (x < 0.2).sum(axis=0), ((x > 0.25) & (x < 0.65)).sum(axis=0)
     share = np.where(bare + half >= FEWEST_X / 2, bare / np.maximum(bare + half, 1), np.nan)
     share[(~np.isnan(x)).sum(axis=0) < FEWEST_X] = np.nan
-    female, male = share < FEMALE_BELOW, share > MALE_ABOVE
-    if len(y) >= FEWEST_Y:
-        detected, undecided = (~np.isnan(y)).mean(axis=0), ~female & ~male
-        if detected.min() < 0.4 and detected.max() > 0.8:
-            female, male = (
-                female | undecided & (detected < 0.4),
-                male | undecided & (detected > 0.8),
-            )
-    return {"female": female, "male": male}
+    detected = (~np.isnan(y)).sum(axis=0) / (len(y) if len(y) >= FEWEST_Y else np.nan)
+    probes = {"x": np.full(len(share), float(len(x))), "y": np.full(len(share), float(len(y)))}
+    return {"bare": share, "detected": detected, **probes}
+
+
+def sex_from_signals(signals: dict[str, Floats]) -> dict[str, Bools]:
+    """Who looks female and who male.
+
+    Y decides only what X leaves open, and only in files that blank failed probes: an absent Y
+    otherwise reads as noise of any value.
+    """
+    female, male = signals["bare"] < FEMALE_BELOW, signals["bare"] > MALE_ABOVE
+    without, with_y = signals["detected"] < 0.4, signals["detected"] > 0.8
+    undecided = ~female & ~male & without.any() & with_y.any()
+    return {"female": female | undecided & without, "male": male | undecided & with_y}

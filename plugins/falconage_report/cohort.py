@@ -49,8 +49,8 @@ def cohort_report(
             if adjust:
                 raise
             acceleration, no_acceleration = {}, str(error)
-        if result.data.modality == METHYLATION:
-            result.data.keep(checks.features())  # one pass for both, if scoring has not made it
+        # One pass for all of it, if scoring has not made it.
+        checks.prepare(result.data, result.options.tissue, result.options.fractions)
         findings, composition = checks.inspect(result), _composition(result)
     flagged = sorted(findings.by_sample.items(), key=lambda item: (-len(item[1]), item[0]))
     order = result.clocks if len(result.clocks) <= MOST_PANELS else cohorts.ranked(result.clocks)

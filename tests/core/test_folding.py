@@ -47,6 +47,6 @@ def test_a_fill_value_counts_for_a_cpg_that_is_only_summed(array, monkeypatch):
     expected = fa.score(array, "zhangblup", **fills).scores
     assert not expected.equals(fa.score(array, "zhangblup").scores)
     # The tasks of a cluster, run here.
-    monkeypatch.setattr(run, "run_tasks", lambda tasks, *_: workers.run_tasks(tasks, 1, None))
+    monkeypatch.setattr(run, "run_tasks", lambda *given: workers.run_tasks(*given[:2], 1, None))
     sent = fa.score(array, "zhangblup", scheduler="unused", **fills).scores
     pd.testing.assert_frame_equal(sent, expected, check_exact=True)

@@ -1,5 +1,6 @@
 """Many files are one cohort, wherever they are scored and whatever goes wrong on the way."""
 
+import errno
 import os
 import signal
 import subprocess
@@ -114,7 +115,7 @@ def test_a_bad_plate_is_named_and_a_rerun_reads_only_it(
     mend()
     read, score_plate = [], workers.score_plate
     monkeypatch.setattr(
-        workers, "score_plate", lambda t: read.append(t.plate.name) or score_plate(t)
+        workers, "score_plate", lambda t, *a: read.append(t.plate.name) or score_plate(t, *a)
     )
     assert run("score", *files, *options, "-o", out).exit_code == 0
     assert read == [str(files[6])]
@@ -237,3 +238,30 @@ def test_the_users_fill_values_reach_every_plate(cohort):
     result = fa.score(files, "hannum", fill_values=own)
     assert_same(result, fa.score(merged, "hannum", fill_values=own))
     assert not result.scores.equals(fa.score(merged, "hannum").scores)
+
+
+def test_every_file_that_cannot_be_opened_is_named(cohort, tmp_path):
+    (empty := tmp_path / "empty.csv").touch()
+    done = run("score", cohort[0][0], empty, tmp_path / "absent.csv", "--clocks", "hannum")
+    assert done.exit_code == 2
+    assert all(word in done.stderr for word in ("2 of 3 files", "empty.csv", "absent.csv"))
+
+
+def test_a_full_disk_costs_neither_the_earlier_result_nor_the_plates(cohort, tmp_path, monkeypatch):
+    from falconage_core.io import write
+
+    def fill_up(columns, path):
+        path.write_text("sample_id,hann")
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    (out := tmp_path / "scores.csv").write_text("earlier")
+    command = ["score", *cohort[0], "--clocks", "hannum", "-o", out]
+    with monkeypatch.context() as patch:
+        patch.setitem(write.FORMATS, ".csv", fill_up)
+        assert run(*command).exit_code == 2
+    assert out.read_text() == "earlier"
+    assert "20 of 20 files were finished by an earlier run" in run(*command).stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        "scores.csv",
+        "scores.provenance.json",
+    ]

@@ -24,7 +24,7 @@ def test_y_decides_only_what_x_leaves_open():
     x = np.tile([0.45, 0.05, np.nan, np.nan, np.nan], (40, 1))
     y = np.tile([0.8, np.nan, 0.8, np.nan, 0.8], (20, 1))
     y[:10, 4] = np.nan
-    seen = checks.sex_from_probes(x, y)
+    seen = checks.sex_from_signals(checks.sex_signals(x, y))
     assert (seen["female"].tolist(), seen["male"].tolist()) == ([1, 0, 0, 1, 0], [0, 1, 1, 0, 0])
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from attrs import frozen
 
 from falconage_core.arrays import Bools, Floats, Remarks, any_in_row, positions
+from falconage_core.pooling import WHOLE, Pool
 from falconage_core.specs import METHYLATION, Clock, Missing
-from falconage_core.stats import observed_means
 from falconage_core.tables import FeatureTable, blood_medians
 from falconage_core.tissues import BLOOD, suits
 
@@ -28,6 +28,7 @@ class Gaps:
     # The user's floor, which replaces the clock's own.
     min_coverage: float | None = None
     platform: str = ""
+    pool: Pool = WHOLE
 
 
 @frozen
@@ -83,7 +84,7 @@ def fill(values: Floats, rule: Missing, gaps: Gaps) -> Bools:
     stand_ins = gaps.reference
     left_out = np.full(len(stand_ins), rule.gaps == "omit")
     if gaps.impute == "authors" and rule.gaps == "fill":
-        means = observed_means(values)
+        _, _, means = gaps.pool.means(values)
         absent = np.isnan(means)
         if rule.authors_empty == "cohort_mean":
             stand_ins = np.where(absent, stand_ins, means)

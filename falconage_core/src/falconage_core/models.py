@@ -10,6 +10,7 @@ from falconage_core import missing
 from falconage_core.arrays import Bools, Floats, Remarks, any_in_row, positions, weighted_sum
 from falconage_core.errors import FalconError, listed, plugin_code
 from falconage_core.missing import Coverage, Gaps
+from falconage_core.pooling import WHOLE, Pool
 from falconage_core.registry import resolve
 from falconage_core.specs import METHYLATION, Clock
 from falconage_core.tables import read_columns
@@ -27,6 +28,8 @@ class Inputs:
     covariates: Mapping[str, Floats] = Factory(dict)
     # False if nobody will look at the components, so that a model may spare itself the work.
     wants_components: bool = True
+    # The way to the cohort's statistics, for a model that `pools`.
+    pool: Pool = WHOLE
 
     def __getitem__(self, covariate: str) -> Floats:
         return self.covariates[covariate]
@@ -46,6 +49,10 @@ class Prediction:
 
 class Model:
     """Subclass this and write `predict`. The other methods hold the usual rules for gaps."""
+
+    # Whether all that it learns from other samples comes through `inputs.pool` and `gaps.pool`.
+    # It can then be given one file of a cohort at a time.
+    pools = False
 
     def __init__(self, clock: Clock) -> None:
         self.clock = clock

@@ -7,7 +7,6 @@ import numpy as np
 
 from falconage_core.arrays import Floats, weighted_sum
 from falconage_core.models import Inputs, Linear, Model
-from falconage_core.stats import cohort_zscores
 
 
 def shares(values: Floats, weights: Floats) -> Floats:
@@ -47,12 +46,16 @@ class SampleZScores(Linear):
 class CohortMean(Linear):
     """The weighted mean of a sample's z-scores, each feature standardised over the cohort."""
 
+    pools = True
+
     def terms(self, inputs: Inputs) -> Floats:
         return shares(_observed_zscores(inputs), self.weights)
 
 
 class CohortContrast(Linear):
     """The mean cohort z-score where the weight is positive, minus that where it is negative."""
+
+    pools = True
 
     def terms(self, inputs: Inputs) -> Floats:
         z = _observed_zscores(inputs)
@@ -65,6 +68,8 @@ class CohortContrast(Linear):
 class CohortCorrelation(Linear):
     """Pearson's correlation of a sample's cohort z-scores with the weights."""
 
+    pools = True
+
     def terms(self, inputs: Inputs) -> Floats:
         z = _observed_zscores(inputs)
         weights = np.where(np.isnan(z), np.nan, self.weights)
@@ -75,4 +80,4 @@ class CohortCorrelation(Linear):
 
 
 def _observed_zscores(inputs: Inputs) -> Floats:
-    return np.where(np.isnan(inputs.values), np.nan, cohort_zscores(inputs.values))
+    return np.where(np.isnan(inputs.values), np.nan, inputs.pool.zscores(inputs.values))

@@ -1,13 +1,13 @@
 """The contract between a data set and whatever holds its values."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import repeat
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
-from attrs import Factory, define, evolve, frozen
+from attrs import Factory, define, frozen
 
 from falconage_core.arrays import Bools, Floats, Ints, Remarks
 from falconage_core.covariates import SexCodes
@@ -45,9 +45,26 @@ class Moments:
     count: Floats
     mean: Floats
     sd: Floats
-    # The same once each empty cell has taken its CpG's mean over the file's samples.
+    # The same once each empty cell has taken its CpG's mean over the cohort.
     filled_mean: Floats
     filled_sd: Floats
+
+    @classmethod
+    def of(cls, sums: Floats, of_gaps: Floats) -> "Moments":
+        """From each sample's count, sum and sum of squares: its own, and those of its gaps."""
+        return cls(sums[0], *_mean_and_sd(sums), *_mean_and_sd(sums + of_gaps))
+
+    def with_gaps(self, of_gaps: Floats) -> "Moments":
+        total = self.count * self.mean
+        squares = (self.count - 1) * self.sd**2 + total * self.mean
+        return self.of(np.array([self.count, total, squares]), of_gaps)
+
+
+def _mean_and_sd(sums: Floats) -> tuple[Floats, Floats]:
+    count, total, squares = sums
+    with np.errstate(divide="ignore", invalid="ignore"):
+        mean = total / count
+        return mean, np.sqrt((squares - total * mean) / (count - 1))
 
 
 class Fold:
@@ -94,11 +111,6 @@ class Matrix:
         """Where each feature is, or -1 if it is absent."""
         return _rows(self.row_of, features)
 
-    def only(self, features: Collection[str]) -> "Matrix":
-        """A copy with those of `features` that are present, so that the rest can be freed."""
-        present = [feature for feature in features if feature in self.row_of]
-        return evolve(self, features=present, values=self.values[self.rows(present)])
-
     def take(self, rows: Ints, samples: slice = slice(None)) -> Floats:
         """A fresh samples x features array of these `rows`, with NaN for the absent."""
         values = self.values[:, samples]
@@ -111,6 +123,19 @@ class Matrix:
         absent: Bools = rows < 0
         taken[:, absent] = np.nan
         return taken
+
+
+@frozen
+class Survey:
+    """Something that is measured in each sample by itself, from a few features.
+
+    `function` gives arrays with a row for each sample, in dicts by name. It runs wherever the
+    values are, so it must pickle; `name` must tell it from any survey with another result.
+    """
+
+    name: str
+    features: Collection[str]
+    function: Callable[[Matrix], dict[str, Any]]
 
 
 class Source(ABC):
@@ -140,8 +165,19 @@ class Source(ABC):
         """Every feature, once, in the input's order. This may take a pass over a file."""
 
     @abstractmethod
-    def load(self, wanted: Collection[str], declared: Declared, moments: bool = False) -> Matrix:
-        """Read the `wanted` features in one pass, and the whole array's `moments` if asked."""
+    def load(self, wanted: Collection[str], declared: Declared) -> Matrix:
+        """Read the `wanted` features in one pass."""
+
+    def load_with_sums(
+        self, wanted: Collection[str], declared: Declared, folds: Mapping[str, Fold]
+    ) -> Matrix:
+        """As `load`, in a pass over the whole array that gives its `moments` and these `folds`."""
+        return self.load(wanted, declared)
+
+    def survey(self, surveys: Sequence[Survey], declared: Declared) -> dict[str, Any]:
+        """The results of these surveys by name, from one pass."""
+        matrix = self.load(set[str]().union(*(survey.features for survey in surveys)), declared)
+        return {survey.name: survey.function(matrix) for survey in surveys}
 
     def blocks(self, wanted: Collection[str] | None, declared: Declared) -> Iterator[Block]:
         """Yield checked blocks, in which each wanted feature stands once. None is all."""

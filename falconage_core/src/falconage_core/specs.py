@@ -220,9 +220,11 @@ class Metric(Record):
     # What one row of the result is: "sample", "site", "clock", ...
     row: str
     function: str
-    # A function of no arguments that lists the features it will read, so that they can be
-    # collected in the same pass as the clocks'.
+    # A function of no arguments that lists the features it will read: a normaliser's panel.
     features: str | None = None
+    # A function of (data set, tissue, fractions) that is called before the clocks' pass, so that
+    # the same pass can make its surveys.
+    prepare: str | None = None
     # A click command, offered as `falconage <id>`.
     command: str | None = None
     # A function of no arguments that gives synthetic inputs for `falconage example`: text by name.

@@ -3,6 +3,7 @@
 import numpy as np
 
 from falconage_core.arrays import Bools, Floats, Ints
+from falconage_core.pooling import WHOLE
 
 RANK_TOLERANCE = 1e-7  # as R's lm
 
@@ -32,10 +33,7 @@ def observed_means(values: Floats) -> Floats:
 
 def cohort_zscores(values: Floats) -> Floats:
     """Standardise each column over the samples. A gap, or a column with no spread, gives 0."""
-    deviations = np.nan_to_num(values - observed_means(values))
-    count = np.count_nonzero(~np.isnan(values), axis=0)
-    sd = np.sqrt((deviations**2).sum(axis=0) / np.maximum(count - 1, 1))
-    return np.asarray(deviations / np.where(sd > 1e-12, sd, np.inf))
+    return WHOLE.zscores(values)
 
 
 def same_gaps(observed: Bools) -> list[Ints]:

@@ -6,6 +6,7 @@ import importlib
 import io
 import os
 import pkgutil
+import signal
 import sys
 import warnings
 from collections.abc import Iterator
@@ -113,6 +114,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding="utf-8")
+    # A scheduler's time limit ends a run as Ctrl-C does, leaving no draft or temporary copy.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         cli(prog_name="falconage")
     finally:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,12 +13,13 @@ from falconage_core.cell_text import is_number
 from falconage_core.composition.mixtures import DETAILS, Composition, coverage_of, unmix
 from falconage_core.composition.references import Reference, defaults, load_reference, one_tissue
 from falconage_core.data.dataset import Dataset
+from falconage_core.data.plates import Plates
 from falconage_core.data.reading import read
-from falconage_core.errors import FalconError, check_share, counted, listed, one_of
+from falconage_core.errors import FalconError, check_share, counted, listed
 from falconage_core.io.sheets import match_rows
 from falconage_core.io.tables.table import read_table
 from falconage_core.missing import below
-from falconage_core.source import Matrix
+from falconage_core.source import Matrix, Survey
 from falconage_core.specs import METHYLATION
 
 if TYPE_CHECKING:
@@ -76,10 +78,16 @@ def estimate(
         layers = {name: (load_reference(given), ()) for name, given in subtypes.items()}
         candidates = [candidate.split(layers) for candidate in candidates]
     if method:
-        one_of("method", method, candidates[0].methods)  # refuses before the pass
-    matrix = data.load(set[str]().union(*(candidate.all_features for candidate in candidates)))
-    chosen = _first_covered(candidates, matrix, min_coverage, data)
-    made = unmix(chosen, matrix, method, min_coverage)
+        candidates[0].method(method)  # refuses before the pass
+    survey = _survey(data, candidates, method, min_coverage)
+    if reference is None and not subtypes:
+        data.expect(survey)  # so that its result is kept for the next who asks
+    found = data.survey(survey)
+    best = _first_covered(candidates, found["shares"], min_coverage)
+    if best is None:
+        raise _uncovered(candidates, found["shares"], min_coverage, data)
+    chosen = candidates[best]
+    made = Composition.of(chosen.name, chosen.method(method), found[str(best)])
     if np.isnan(made.values).all():
         why = "; ".join(text for text, samples in made.reasons.items() if samples.any())
         raise FalconError(f"No sample has cell fractions: {why}. Check the data and the reference.")
@@ -96,8 +104,8 @@ def estimate(
     return made
 
 
-def reference_features(data: Dataset, tissue: str | None) -> set[str]:
-    """The CpGs that estimating fractions will read. None is the data's own tissue."""
+def expect_fractions(data: Dataset, tissue: str | None) -> None:
+    """Have the next pass estimate the fractions. None is the data's own tissue."""
     try:
         candidates = _candidates(data, None, tissue)
     except FalconError as error:
@@ -105,7 +113,7 @@ def reference_features(data: Dataset, tissue: str | None) -> set[str]:
             f"Cell fractions cannot be estimated, and none are given (--fractions FILE|sorted). "
             f"{error}"
         ) from error
-    return set[str]().union(*(candidate.all_features for candidate in candidates))
+    data.expect(_survey(data, candidates, None, MIN_COVERAGE))
 
 
 def fractions(data: Dataset, tissue: str | None, given: Any, *, as_given: bool = False) -> Floats:
@@ -175,36 +183,73 @@ def _candidates(data: Dataset, reference: Any, tissue: str | None) -> list[Refer
     return defaults(one_tissue(data, tissue)) if reference is None else [load_reference(reference)]
 
 
-def _first_covered(
-    candidates: Sequence[Reference], matrix: Matrix, floor: float, data: Dataset
-) -> Reference:
-    """The first that serves every platform in the data, else most samples, else the most."""
-    worst = [
-        min(((coverage_of(layer, matrix), layer) for layer in c.layers), key=lambda p: p[0].max())
-        for c in candidates
+def _survey(
+    data: Dataset, candidates: Sequence[Reference], method: str | None, floor: float
+) -> Survey:
+    # A plate cannot know which reference will serve the cohort, so it fits them all.
+    fit = partial(_fitted, candidates, method, floor, isinstance(data.source, Plates))
+    names = [(layer.name, layer.record) for c in candidates for layer in c.layers]
+    features = set[str]().union(*(candidate.all_features for candidate in candidates))
+    return Survey(repr(["cell fractions", names, method, floor]), features, fit)
+
+
+def _fitted(
+    candidates: Sequence[Reference], method: str | None, floor: float, every: bool, matrix: Matrix
+) -> dict[str, Any]:
+    """The `shares` that samples have of each layer, and by its number each candidate's fit."""
+    shares = {
+        str(number): np.column_stack([coverage_of(layer, matrix) for layer in candidate.layers])
+        for number, candidate in enumerate(candidates)
+    }
+    best = _first_covered(candidates, shares, floor)
+    return {"shares": shares} | {
+        str(number): unmix(candidate, matrix, method, floor).by_sample()
+        for number, candidate in enumerate(candidates)
+        if every or number == best
+    }
+
+
+def _worst_layers(
+    candidates: Sequence[Reference], shares: Mapping[str, Floats]
+) -> list[tuple[Floats, Reference]]:
+    """For each candidate: the samples' shares of its least covered layer, and that layer."""
+    return [
+        min(zip(shares[str(n)].T, c.layers, strict=True), key=lambda pair: pair[0].max())
+        for n, c in enumerate(candidates)
     ]
-    shares = np.array([share for share, _ in worst])
+
+
+def _first_covered(
+    candidates: Sequence[Reference], by_layer: Mapping[str, Floats], floor: float
+) -> int | None:
+    """The first that serves every platform in the data, else most samples, else the most."""
+    shares = np.array([share for share, _ in _worst_layers(candidates, by_layer)])
     # A lowered floor must not make a sparse reference the default over a complete one.
     covered = ~below(shares, max(floor, MIN_COVERAGE))
     most = covered.mean(axis=1) > 0.5
     sound = shares.max(axis=0) >= WELL_COVERED
     for suitable in (most & covered[:, sound].all(axis=1), most):
         if suitable.any():
-            return candidates[int(suitable.argmax())]
+            return int(suitable.argmax())
     served = [(np.count_nonzero(~below(share, floor)), share.mean()) for share in shares]
-    if max(served)[0]:
-        return candidates[served.index(max(served))]
+    return served.index(max(served)) if max(served)[0] else None
+
+
+def _uncovered(
+    candidates: Sequence[Reference], shares: Mapping[str, Floats], floor: float, data: Dataset
+) -> FalconError:
     counts = [
         f"{round(share.max() * len(r.features)):,} of the {len(r.features):,} of {r.name}"
-        for share, r in worst
+        for share, r in _worst_layers(candidates, shares)
     ]
-    example = listed(candidates[0].features, 2, 2)
-    found = listed(matrix.features or data.source.features(), 2, 2)
-    raise FalconError(
+    examples = ""
+    if not any(by_layer.any() for by_layer in shares.values()):
+        wanted, found = listed(candidates[0].features, 2, 2), listed(data.source.features(), 2, 2)
+        examples = f"Its CpGs are such as {wanted}; the data's, {found}. "
+    return FalconError(
         f"No sample has {floor:.0%} of a reference's CpGs: the best has {', '.join(counts)}. "
-        + ("" if len(matrix.features) else f"Its CpGs are such as {example}; the data's, {found}. ")
-        + "Use a fuller matrix, or run `falconage deconvolve` with another --reference or a lower "
-        "--min-coverage."
+        f"{examples}Use a fuller matrix, or run `falconage deconvolve` with another --reference or "
+        "a lower --min-coverage."
     )
 
 

@@ -1,6 +1,7 @@
 """Fitting a reference to samples: alignment, coverage, fit and hierarchy. Methods are plugins'."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from attrs import evolve, frozen
@@ -8,7 +9,7 @@ from attrs import evolve, frozen
 from falconage_core import progress, registry
 from falconage_core.arrays import Bools, Column, Floats, Remarks, any_in_row
 from falconage_core.composition.references import Reference
-from falconage_core.errors import FalconError, listed, one_of, plugin_code
+from falconage_core.errors import FalconError, listed, plugin_code
 from falconage_core.missing import below
 from falconage_core.source import Matrix
 from falconage_core.stats import determined, same_gaps
@@ -17,6 +18,7 @@ CHUNK_VALUES = 1 << 20
 # As in HiBED, a type that rounds to 0.00 and shows none of its subtypes has none.
 NEGLIGIBLE = 0.005
 DETAILS = ("n_cpgs", "coverage", "rmse", "note")
+BY_SAMPLE = ("n_cpgs", "coverage", "rmse", "reasons", "notes")
 
 
 @frozen(eq=False)
@@ -36,6 +38,17 @@ class Composition:
     reasons: Remarks
     notes: Remarks
 
+    def by_sample(self) -> dict[str, Any]:
+        """As a survey gives it."""
+        fields = {name: getattr(self, name) for name in BY_SAMPLE}
+        return {"fractions": self.columns(), **fields}
+
+    @classmethod
+    def of(cls, reference: str, method: str, by_sample: Mapping[str, Any]) -> "Composition":
+        types, columns = zip(*by_sample["fractions"].items(), strict=True)
+        fields = (by_sample[name] for name in BY_SAMPLE)
+        return cls(reference, method, list(types), np.column_stack(columns), *fields)
+
     def columns(self) -> dict[str, Column]:
         return dict(zip(self.cell_types, self.values.T, strict=True))
 
@@ -49,13 +62,13 @@ class Composition:
 def coverage_of(reference: Reference, matrix: Matrix) -> Floats:
     """The share of the reference's CpGs that each sample has."""
     rows = matrix.rows(reference.features)
-    found = np.count_nonzero(~np.isnan(matrix.values)[rows[rows >= 0]], axis=0)
+    found = np.count_nonzero(~np.isnan(matrix.values[rows[rows >= 0]]), axis=0)
     return np.asarray(found / len(rows))
 
 
 def unmix(reference: Reference, matrix: Matrix, method: str | None, floor: float) -> Composition:
     """Fit every layer by one method. A sample under the `floor` of coverage gets NaN."""
-    method = one_of("method", method or next(iter(reference.methods), None), reference.methods)
+    method = reference.method(method)
     whole = _fit(reference, matrix, method, floor)
     for parent, (layer, kept) in reference.subtypes.items():
         layer = evolve(layer, methods={**reference.methods, **layer.methods})

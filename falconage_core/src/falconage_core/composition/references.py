@@ -11,7 +11,7 @@ from falconage_core import covariates, registry
 from falconage_core.arrays import Floats, any_in_row
 from falconage_core.data.dataset import Dataset
 from falconage_core.data.reading import read
-from falconage_core.errors import FalconError, counted, listed, warn
+from falconage_core.errors import FalconError, counted, listed, one_of, warn
 from falconage_core.manifest import load_manifest
 from falconage_core.specs import METHYLATION, Deconvolver
 from falconage_core.tables import read_columns
@@ -43,6 +43,10 @@ class Reference:
     @property
     def all_features(self) -> set[str]:
         return {feature for layer in self.layers for feature in layer.features}
+
+    def method(self, name: str | None) -> str:
+        """The name of one of its methods. None is the first."""
+        return one_of("method", name or next(iter(self.methods), None), self.methods)
 
     def split(self, subtypes: Mapping[str, tuple["Reference", Sequence[str]]]) -> "Reference":
         if unknown := [name for name in subtypes if name not in self.cell_types]:

@@ -1,6 +1,6 @@
 """The lazy data set: samples as rows, under AnnData's names."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from attrs import define, evolve
@@ -8,10 +8,9 @@ from attrs import define, evolve
 from falconage_core.data.formats import frame_source
 from falconage_core.errors import FalconError, Notes, counted
 from falconage_core.io.matrices.anndata import to_anndata
-from falconage_core.io.matrices.methylation import MethylationSource
 from falconage_core.io.sheets import join_sheet
 from falconage_core.samples import SampleTable
-from falconage_core.source import Block, Declared, Fold, Matrix, Source
+from falconage_core.source import Block, Declared, Fold, Matrix, Source, Survey
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,8 +30,9 @@ class Dataset:
     # Free-form facts about the data, such as {"simulated": True}. They go into the provenance.
     uns: dict[str, Any]
     _X: "pd.DataFrame | None"
-    to_keep: set[str]
-    _kept: tuple[frozenset[str], Matrix] | None
+    # The surveys that the next pass will serve, and the results of those that one has, by name.
+    _expected: dict[str, Survey]
+    surveyed: dict[str, Any]
 
     def __init__(
         self,
@@ -66,7 +66,7 @@ class Dataset:
         self, source: Source, sheet: SampleTable, declared: Declared, uns: dict[str, Any] | None
     ) -> None:
         self.source, self.sheet, self.declared, self.uns = source, sheet, declared, dict(uns or {})
-        self._X, self.to_keep, self._kept = None, set(), None
+        self._X, self._expected, self.surveyed = None, {}, {}
 
     def __repr__(self) -> str:
         return f"<Dataset: {counted(len(self), 'sample')}, {self.modality}, {self.source.name}>"
@@ -106,27 +106,28 @@ class Dataset:
             self._X = pd.DataFrame(values, self.sheet.index, list(matrix.features), copy=False)
             self.source = frame_source(self._X, self.modality, converted=(self.source, matrix))
             self.declared = evolve(self.declared, values="beta", units=None)
-            self._kept = None
         return self._X
 
     def to_anndata(self) -> Any:
         """Every value and the sheet, as an AnnData."""
         return to_anndata(self.X, self.obs, self.uns)
 
-    def keep(self, features: Iterable[str]) -> None:
-        """Have the next pass collect these too, so that a later `load` needs none of its own."""
-        self.to_keep.update(features)
+    def expect(self, *surveys: Survey) -> None:
+        """Have the next pass make these surveys too, so that they need none of their own."""
+        self._expected |= {survey.name: survey for survey in surveys}
 
-    def remember(self, features: Iterable[str], matrix: Matrix) -> None:
-        """Answer later loads of these features from `matrix`."""
-        self._kept = frozenset(features), matrix
+    def awaited_surveys(self) -> list[Survey]:
+        """None where the user may change the values, since a result could go stale."""
+        expected = () if self.source.editable else self._expected.values()
+        return [survey for survey in expected if survey.name not in self.surveyed]
 
-    def forget(self) -> None:
-        """Free what is remembered, apart from what `keep` asked for."""
-        if self._kept and self.to_keep and not self.source.editable:
-            self.remember(self.to_keep & self._kept[0], self._kept[1].only(sorted(self.to_keep)))
-        else:
-            self._kept = None
+    def survey(self, survey: Survey) -> dict[str, Any]:
+        """Its result, from an earlier pass if it was expected."""
+        if self.source.editable or survey.name not in self._expected:
+            return dict(self.source.survey([survey], self.declared)[survey.name])
+        if survey.name not in self.surveyed:
+            self.surveyed |= self.source.survey(self.awaited_surveys(), self.declared)
+        return dict(self.surveyed[survey.name])
 
     def load(
         self,
@@ -136,17 +137,13 @@ class Dataset:
         folds: Mapping[str, Fold] | None = None,
     ) -> Matrix:
         """At least the `wanted` features that the data have, from one pass over the input."""
-        features, kept = self._kept or (frozenset[str](), None)
-        if kept and features.issuperset(wanted) and (kept.moments or not moments) and not folds:
-            return kept
-        keeping = self.to_keep and not self.source.editable
-        wanted = self.to_keep.union(wanted) if keeping else wanted
-        if isinstance(self.source, MethylationSource):
-            matrix = self.source.load(wanted, self.declared, moments, folds)
+        if surveys := self.awaited_surveys():
+            wanted = set(wanted).union(*(survey.features for survey in surveys))
+        if moments:
+            matrix = self.source.load_with_sums(wanted, self.declared, folds or {})
         else:
-            matrix = self.source.load(wanted, self.declared, moments)
-        if keeping:
-            self.remember(self.to_keep, matrix.only(sorted(self.to_keep)))
+            matrix = self.source.load(wanted, self.declared)
+        self.surveyed |= {survey.name: survey.function(matrix) for survey in surveys}
         return matrix
 
     def blocks(self, features: Collection[str] | None = None) -> Iterator[Block]:

@@ -2,20 +2,24 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
-from attrs import astuple, frozen
+from attrs import astuple, evolve, frozen
 
-from falconage_core.arrays import Column, end_to_end
+from falconage_core import progress
+from falconage_core.arrays import Column, Floats, end_to_end
 from falconage_core.covariates import NAMES, covariate_of, female
 from falconage_core.data.formats import open_source
 from falconage_core.errors import FalconError, Notes, collecting_warnings, counted, listed
 from falconage_core.samples import SampleTable, is_numeric
-from falconage_core.source import Declared, Matrix, Moments, Source
+from falconage_core.source import Declared, Fold, Matrix, Moments, Source, Survey
 from falconage_core.specs import Marker
+
+T = TypeVar("T")
+MOST_NAMED = 20
 
 
 @frozen
@@ -43,10 +47,15 @@ class Plates(Source):
         if not inputs:
             raise FalconError("The list of files is empty.")
         self.plates: list[Plate] = []
-        sheets, said, name_of_modality = [], [], {}
+        sheets, said, bad, name_of_modality = [], [], [], {}
         for number, given in enumerate(inputs, 1):
-            with collecting_warnings():
-                source = given if isinstance(given, Source) else open_source(given)
+            try:
+                with collecting_warnings():
+                    source = given if isinstance(given, Source) else open_source(given)
+            except FalconError as error:
+                name = str(given) if isinstance(given, str | os.PathLike) else f"input {number}"
+                bad.append((name, str(error).removeprefix(name).lstrip(":, ")))
+                continue
             is_file = isinstance(given, str | os.PathLike) and os.path.isfile(given)
             name = str(given) if is_file else f"{source.name} (input {number})"
             plate = Plate(name, Path(given).absolute() if is_file else source, source.sheet.ids)
@@ -56,6 +65,7 @@ class Plates(Source):
             name_of_modality[source.modality] = name
             sheets.append(source.sheet)
             said += [(name, note.removeprefix(source.name).lstrip(":, ")) for note in source.notes]
+        refuse_files(bad, len(inputs))
         if len(name_of_modality) > 1:
             kinds = " and ".join(
                 f"{name} holds {kind} data" for kind, name in name_of_modality.items()
@@ -63,6 +73,7 @@ class Plates(Source):
             raise FalconError(f"{kinds}. Score them apart; a sample sheet goes after --samples.")
         sheet = SampleTable(_all_samples(self.plates), _StackedColumns(sheets))
         super().__init__(listed((plate.name for plate in self.plates), 3), sheet, Notes())
+        self.sizes = [len(plate.samples) for plate in self.plates]
         self._markers: list[Marker] = []
         self._said: set[tuple[str, str]] = set()
         self.note(said)
@@ -86,19 +97,70 @@ class Plates(Source):
         self._markers += markers
 
     def features(self) -> list[str]:
-        with collecting_warnings():
-            each = (plate.open().features() for plate in self.plates)
-            return list(dict.fromkeys(feature for features in each for feature in features))
+        each = self._each(lambda source: source.features())
+        return list(dict.fromkeys(feature for features in each for feature in features))
 
-    def load(self, wanted: Collection[str], declared: Declared, moments: bool = False) -> Matrix:
-        parts, said = [], []
-        for plate in self.plates:
-            with collecting_warnings() as notes:
+    def load(self, wanted: Collection[str], declared: Declared) -> Matrix:
+        self.check_room(len(wanted))
+        return side_by_side(list(self._each(lambda source: source.load(wanted, declared))))
+
+    def load_with_sums(
+        self, wanted: Collection[str], declared: Declared, folds: Mapping[str, Fold]
+    ) -> Matrix:
+        """In two passes, since an empty cell counts as its CpG's mean over all the plates."""
+        self.check_room(len(wanted))
+        folds = {**folds, "": (stand_ins := self._cohort_means(declared))}
+        parts = list(self._each(lambda source: source.load_with_sums(wanted, declared, folds)))
+        folded = {name: np.hstack([part.folded[name] for part in parts]) for name in folds}
+        own = Moments(*np.hstack([astuple(part.moments) for part in parts if part.moments]))
+        of_gaps = stand_ins.masses.sum(axis=0)[:, None] - folded.pop("")[1:]
+        return evolve(side_by_side(parts), moments=own.with_gaps(of_gaps), folded=folded)
+
+    def survey(self, surveys: Sequence[Survey], declared: Declared) -> dict[str, Any]:
+        parts = list(self._each(lambda source: source.survey(surveys, declared)))
+        return dict(end_to_end(parts, self.sizes))
+
+    def _each(self, read: Callable[[Source], T]) -> Iterator[T]:
+        said = []
+        for done, plate in enumerate(self.plates, 1):
+            with collecting_warnings() as notes, progress.listening(None):
                 (source := plate.open()).learn(self._markers)
-                parts.append(source.load(wanted, declared, moments))
+                found = read(source)
             said += plate.told(notes)
+            progress.report("Reading files", done, len(self.plates))
+            yield found
         self.note(said)
-        return side_by_side(parts)
+
+    def _cohort_means(self, declared: Declared) -> Fold:
+        """Every CpG that is observed anywhere, with the masses 1, its mean and its mean squared."""
+        row_of: dict[str, int] = {}
+        totals = np.zeros((2, 0))
+        for cpgs, sums in self._each(lambda source: _row_sums(source, declared)):
+            rows = [row_of.setdefault(cpg, len(row_of)) for cpg in cpgs]
+            totals = np.pad(totals, [(0, 0), (0, len(row_of) - totals.shape[1])])
+            totals[:, rows] += sums
+        means = totals[1] / np.maximum(totals[0], 1)
+        masses = np.column_stack([np.sign(totals[0]), means, means**2])
+        return Fold(list(row_of), np.zeros(len(means)), masses)
+
+
+def _row_sums(source: Source, declared: Declared) -> tuple[list[str], Floats]:
+    """Every CpG, with the count and the sum of its observed cells."""
+    cpgs, sums = list[str](), []
+    for block in source.blocks(None, declared):
+        cpgs += block.features
+        sums.append([(~np.isnan(block.values)).sum(axis=1), np.nansum(block.values, axis=1)])
+    return cpgs, np.hstack(sums)
+
+
+def refuse_files(bad: Sequence[tuple[str, str]], total: int, remedy: str = "") -> None:
+    """Name every bad file with its fault, so that all can be mended before the next run."""
+    if bad:
+        lines = [f"{len(bad):,} of {counted(total, 'file')} could not be read."]
+        lines += [f"{name}: {why}" for name, why in bad[:MOST_NAMED]]
+        if rest := [name for name, _ in bad[MOST_NAMED:]]:
+            lines.append(f"The others are {', '.join(rest)}.")
+        raise FalconError("\n".join([*lines, remedy]).strip())
 
 
 def side_by_side(parts: list[Matrix]) -> Matrix:
@@ -113,8 +175,6 @@ def side_by_side(parts: list[Matrix]) -> Matrix:
     whole.refused = {name: why for part in parts for name, why in part.refused.items()}
     whole.flags = end_to_end([part.flags for part in parts], sizes)
     whole.rejected = end_to_end([part.rejected for part in parts], sizes)
-    if moments := [astuple(part.moments) for part in parts if part.moments]:
-        whole.moments = Moments(*np.hstack(moments))
     start = 0
     for size in sizes:
         part = parts.pop(0)

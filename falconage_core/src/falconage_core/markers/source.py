@@ -74,7 +74,7 @@ class Measurements(Source):
             name for name in others if MISSING.issuperset(head.cells(name).words)
         ]
 
-    def load(self, wanted: Collection[str], declared: Declared, moments: bool = False) -> Matrix:
+    def load(self, wanted: Collection[str], declared: Declared) -> Matrix:
         claims, table = self._claims(declared), self._table
         wanted = set(wanted)
         plain = [name for name in table.names if name in wanted and name not in self._vocabulary]
@@ -158,7 +158,7 @@ class FrameMeasurements(Measurements):
         if not self._roles and self._id == self._table.names[0] and len(frame) == len(self._table):
             self.sheet = SampleTable(self.sheet.ids, self.sheet, frame.index)
 
-    def load(self, wanted: Collection[str], declared: Declared, moments: bool = False) -> Matrix:
+    def load(self, wanted: Collection[str], declared: Declared) -> Matrix:
         self._table = self._by_person(frame_table(self._frame))
         if not self._index.equals(self._frame.index) or len(self._table) != len(self.sheet.ids):
             raise FalconError("The samples of X have changed. Make a new fa.Dataset(X, obs).")
@@ -175,7 +175,7 @@ class Converted(FrameMeasurements):
         Source.__init__(self, source.name, source.sheet, source.notes)
         self.notes.add(*(f"Left out of X: {why}" for why in matrix.refused.values()))
 
-    def load(self, wanted: Collection[str], declared: Declared, moments: bool = False) -> Matrix:
+    def load(self, wanted: Collection[str], declared: Declared) -> Matrix:
         matrix, said = super().load(wanted, declared), self._said
         matrix.refused |= {id: why for id, why in said.refused.items() if id not in matrix.features}
         for id, values in zip(matrix.features, matrix.values, strict=True):

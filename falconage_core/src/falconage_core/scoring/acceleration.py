@@ -65,10 +65,10 @@ def acceleration_columns(result: Result, adjust: Names, clocks: Names = None) ->
 
 
 def prepare_acceleration(data: Dataset, names: list[str], tissue: str | None, given: Any) -> None:
-    """Before the pass: refuse a sheet that will not do, and have the cells' CpGs collected."""
+    """Before the pass: refuse a sheet that will not do, and have it estimate the cells."""
     sheet_design(data.sheet, names, data.declared.sex_codes)
     if CELLS in names and given is None:
-        data.keep(cells.reference_features(data, tissue))
+        cells.expect_fractions(data, tissue)
 
 
 def as_names(names: Names) -> list[str]:

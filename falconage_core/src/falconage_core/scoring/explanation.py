@@ -102,8 +102,8 @@ def explanation(
     if not isinstance(scorer.model, Explainable | Linear):
         raise _not_linear(scorer.clock)
     wanted = _wanted(data, sample, len(scorer.model.features))
-    raw, normalised = Needs.of([scorer], options, notes).load(data)
-    matrix = normalised.get(scorer.clock.id, raw)
+    scorer.check_cohort(len(data))
+    matrix = Needs.of([scorer], options, notes).load(data)[scorer.clock.id]
     ids = [data.samples[row] for row in positions(wanted)]
     outcome, parts = _explained(scorer, matrix, wanted, options)
     if not parts:

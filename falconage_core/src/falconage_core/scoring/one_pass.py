@@ -1,6 +1,7 @@
 """Many clocks, one pass: read the union of what they declare, then score each."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Self
 
@@ -54,19 +55,15 @@ class Needs:
             return cls(features, moments, folds)
         return cls(features | panel, moments, folds, method, inside)
 
-    def load(self, data: Dataset) -> tuple[Matrix, dict[str, Matrix]]:
-        """The values as they are, and by id those of the clocks that are normalised."""
+    def load(self, data: Dataset) -> Mapping[str, Matrix]:
+        """Each clock's values, by its id: as they are, or normalised."""
         raw = data.load(self.features, moments=self.moments, folds=self.folds)
-        if not self.method:
-            return raw, {}
-        with plugin_code(self.method.id):
-            return raw, dict.fromkeys(self.normalised, registry.resolve(self.method.function)(raw))
-
-
-def fillable(scorers: Sequence[Scorer], options: Options) -> set[str]:
-    """The features with a user's fill value that these clocks read, whether held or summed."""
-    given = options.fill_values
-    return {name for s in scorers if given for name in s.model.features if name in given}
+        matrices = defaultdict[str, Matrix](lambda: raw)
+        if self.method:
+            with plugin_code(self.method.id):
+                normalised = registry.resolve(self.method.function)(raw)
+            matrices |= dict.fromkeys(self.normalised, normalised)
+        return matrices
 
 
 def prepare(
@@ -88,23 +85,18 @@ def prepare(
 
 
 def run_scorers(
-    scorers: Sequence[Scorer],
-    data: Dataset,
-    skipped: dict[str, str],
-    needs: Needs,
-    *,
-    whole_cohort: bool = True,
+    scorers: Sequence[Scorer], data: Dataset, skipped: dict[str, str], needs: Needs
 ) -> dict[str, Outcome]:
-    """Clocks that fail are added to `skipped`. A part of a cohort gives up on none for its gaps."""
+    """Score a whole cohort. Clocks that fail are added to `skipped`."""
     if not scorers:
         return {}
-    raw, normalised = needs.load(data)
-    outcomes = {}
+    matrices, outcomes = needs.load(data), {}
     for scorer in scorers:
+        id = scorer.clock.id
         with skipping(scorer.choice, skipped):
-            if whole_cohort and not scorer.choice.named:
-                scorer.check_rows(raw)
-            outcomes[scorer.clock.id] = scorer.score(normalised.get(scorer.clock.id, raw))
+            if not scorer.choice.named:
+                scorer.check_rows(matrices[id])
+            outcomes[id] = scorer.score(matrices[id])
     return outcomes
 
 

@@ -1,6 +1,6 @@
 """The options of a scoring run, checked once."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from typing import Any, get_args
 
@@ -31,10 +31,10 @@ class Options:
     def fractions_of(self, data: Dataset, tissue: str | None) -> Floats:
         return cells.fractions(data, tissue, self.fractions, as_given=self.impute == "authors")
 
-    def check_fill_names(self, features: Set[str]) -> None:
+    def check_fill_names(self, features: Iterable[str]) -> None:
         """Refuse fill values that can be meant for no CpG, such as means along the wrong axis."""
         names = self.fill_values
-        if names and features.isdisjoint(names) and not any(map(is_site, names)):
+        if names and not any(map(is_site, names)) and names.keys().isdisjoint(features):
             raise FalconError(f"The fill values must be named by CpG; found: {listed(names, 3)}.")
 
     @classmethod

@@ -3,23 +3,25 @@
 from collections.abc import Mapping
 from numbers import Integral
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
-from falconage_core import registry
+from falconage_core import machine, registry
+from falconage_core.composition.cells import expect_fractions
 from falconage_core.covariates import SexCodes
 from falconage_core.data.dataset import Dataset
 from falconage_core.data.plates import Plates
 from falconage_core.data.reading import read
 from falconage_core.errors import FalconError, Notes, listed
-from falconage_core.scoring.one_pass import Needs, fillable, prepare, run_scorers, skipping
+from falconage_core.scoring.one_pass import Needs, prepare, run_scorers, skipping
 from falconage_core.scoring.options import Options
 from falconage_core.scoring.outcome import Outcome
+from falconage_core.scoring.plates.resume import Checkpoints, resuming
+from falconage_core.scoring.plates.run import Workers, run_plates
 from falconage_core.scoring.result import Result
 from falconage_core.scoring.scorer import Scorer, why_nobody
 from falconage_core.scoring.selection import COMPATIBLE, Clocks, choose
 from falconage_core.scoring.summary import skip_summary, summarise
-from falconage_core.specs import METHYLATION, cache_folder
+from falconage_core.specs import METHYLATION
 
 
 def score(
@@ -38,9 +40,10 @@ def score(
     units: str | Mapping[str, str] | None = None,
     detection_p: float | None = None,
     components: bool = True,
-    jobs: int = 1,
+    cells: bool = False,
+    jobs: int | None = None,
     scheduler: Any = None,
-    resume: str | PathLike[str] | None = None,
+    resume: str | PathLike[str] | Checkpoints | None = None,
 ) -> Result:
     """Score a data set, or anything that `read` takes.
 
@@ -48,13 +51,14 @@ def score(
     gets NaN and a reason in `details`; a clock named here that can score nobody raises.
     `impute` is "reference" (fixed values; the default for betas), "authors" or "none".
     `fill_values` gives your own reference values, and `min_coverage` replaces the clocks' floors.
-    `components=False` saves the memory of `result.components`.
+    `components=False` saves the memory of `result.components`. `cells=True` estimates cell
+    fractions in the same pass, which spares `acceleration` a pass of its own.
 
-    A list of files is one cohort. `jobs` of them are scored at once (0 is all the cores), or
-    they go to `scheduler`, a Dask client or address. Until all are scored, the finished ones are
-    kept in the folder `resume`, by default in the cache.
+    A list of files is one cohort. They are scored one after another, or side by side on `jobs`
+    cores (0 is all), or by `scheduler`, a Dask client or address. Until all are scored, the
+    finished ones are kept in the folder `resume`, by default in the cache.
     """
-    if not isinstance(jobs, Integral):
+    if not isinstance(jobs, Integral | None):
         raise FalconError(f"jobs is a whole number, or 0 for all the cores; not {jobs!r}.")
     data = read(
         data, samples, values=values, sex_codes=sex_codes, units=units, detection_p=detection_p
@@ -74,21 +78,29 @@ def score(
         notes.add(f"The plugin {plugin.name} did not load: {plugin.error}")
     chosen, skipped = choose(COMPATIBLE if clocks is None else clocks, data, tissue, notes)
     scorers = prepare(chosen, data, options, skipped)
+    for scorer in scorers:
+        with skipping(scorer.choice, skipped):
+            scorer.check_cohort(len(data))
+    scorers = [scorer for scorer in scorers if scorer.clock.id not in skipped]
     needs = Needs.of(scorers, options, notes)
     if data.modality == METHYLATION:
-        options.check_fill_names(fillable(scorers, options))
-    if scorers and (isinstance(data.source, Plates) or scheduler is not None):
-        from falconage_core.scoring.plates.run import Workers, run_plates
-
-        workers = Workers(jobs, scheduler, Path(resume or cache_folder() / "unfinished"))
-        outcomes = run_plates(scorers, data, options, skipped, notes, workers)
-    else:
-        outcomes = run_scorers(scorers, data, skipped, needs)
-    for scorer in scorers:
-        if (outcome := outcomes.get(scorer.clock.id)) and not outcome.scored.any():
-            with skipping(scorer.choice, skipped):
-                del outcomes[scorer.clock.id]
+        options.check_fill_names(name for scorer in scorers for name in scorer.model.features)
+    if cells and fractions is None:
+        expect_fractions(data, tissue)
+    allowed = jobs if jobs is None or jobs > 0 else machine.cores()
+    with machine.using_cores(allowed):
+        if scorers and (isinstance(data.source, Plates) or scheduler is not None):
+            with resuming(resume) as checkpoints:
+                workers = Workers(allowed, scheduler, checkpoints)
+                outcomes = run_plates(scorers, data, options, skipped, notes, workers)
+        else:
+            outcomes = run_scorers(scorers, data, skipped, needs)
+    for scorer in (scorer for scorer in scorers if scorer.clock.id in outcomes):
+        with skipping(scorer.choice, skipped):
+            outcome = outcomes.pop(scorer.clock.id)
+            if not outcome.scored.any():
                 raise FalconError(_refusal(scorer, outcome, data))
+            outcomes[scorer.clock.id] = outcome
     if not outcomes:
         reasons = skip_summary(skipped, examples=True)
         raise FalconError("\n".join([f"No clock can score {data.source.name}.", *reasons]))

@@ -14,6 +14,7 @@ from falconage_core.errors import FalconError, counted, plugin_code
 from falconage_core.machine import in_parallel
 from falconage_core.missing import Gaps, reference_values
 from falconage_core.models import Inputs, Model, Prediction, load_model
+from falconage_core.pooling import WHOLE, Pool
 from falconage_core.scoring.folding import Folded
 from falconage_core.scoring.options import Options
 from falconage_core.scoring.outcome import Outcome
@@ -41,8 +42,6 @@ class Scorer:
     def __init__(self, choice: Choice, data: Dataset, options: Options) -> None:
         self.clock, self.choice, self._data, self._options = choice.clock, choice, data, options
         self.covariates: dict[str, Floats] = {}
-        if self.clock.cohort_dependent:
-            self._check_cohort(len(data))
         try:
             if "age" in self.clock.requires:
                 self.covariates["age"] = covariates.age(data.sheet)
@@ -55,7 +54,7 @@ class Scorer:
             with suppress(FalconError):  # wanted only to flag ages that the clock never saw
                 self.covariates["age"] = covariates.age(data.sheet)
         if "fractions" in self.clock.requires and options.fractions is None:
-            data.keep(cells.reference_features(data, self.clock.tissues[0]))
+            cells.expect_fractions(data, self.clock.tissues[0])
         data.source.learn(self.clock.markers)
         self.model = load_model(self.clock)
         self.folded: Folded | None = None
@@ -70,9 +69,18 @@ class Scorer:
         """Whether a sample's score depends on the others."""
         return self.clock.cohort_dependent or self._options.impute == "authors"
 
-    def score(self, matrix: Matrix) -> Outcome:
+    @property
+    def splits(self) -> bool:
+        """Whether the clock can score a cohort one file at a time."""
+        requires, by_authors = self.clock.requires, self._options.impute == "authors"
+        if "fractions" in requires or (by_authors and "whole_array" in requires):
+            return False
+        own_rule = by_authors and type(self.model).fill is not Model.fill
+        return self.model.pools or not (self.clock.cohort_dependent or own_rule)
+
+    def score(self, matrix: Matrix, pool: Pool = WHOLE) -> Outcome:
         if not self.folded:
-            return Outcome.joined([outcome for outcome, _ in self.chunks(matrix)])
+            return Outcome.joined([outcome for outcome, _ in self.chunks(matrix, pool)])
         sums = self.folded.take_sums(matrix.folded[self.clock.id])
         gaps = Gaps("reference", np.ones(1, bool), np.zeros(1), self._options.min_coverage)
         known = self.covariates | self._derived(matrix)
@@ -94,18 +102,20 @@ class Scorer:
                 f"{gaps.present.sum():,} of its {len(gaps.present):,} CpGs."
             )
 
-    def _gaps(self, matrix: Matrix, rows: Ints) -> Gaps:
+    def _gaps(self, matrix: Matrix, rows: Ints, pool: Pool = WHOLE) -> Gaps:
         model, options = self.model, self._options
         reference = reference_values(self.clock, model.table, model.features, options.fill_values)
-        return Gaps(options.impute, rows >= 0, reference, options.min_coverage, matrix.platform)
+        return Gaps(
+            options.impute, rows >= 0, reference, options.min_coverage, matrix.platform, pool
+        )
 
-    def chunks(self, matrix: Matrix) -> Iterator[tuple[Outcome, Inputs]]:
+    def chunks(self, matrix: Matrix, pool: Pool = WHOLE) -> Iterator[tuple[Outcome, Inputs]]:
         """Score a few samples at a time. `Inputs` has the rows that were given to the model."""
         features = self.model.features
         if refused := [why for name, why in matrix.refused.items() if name in features]:
             raise FalconError(f"{self.clock.id} cannot be scored. {' '.join(refused[:5])}")
         rows = matrix.rows(features)
-        gaps = self._gaps(matrix, rows)
+        gaps = self._gaps(matrix, rows, pool)
         known = self.covariates | self._derived(matrix)
         reasons, notes = self._remarks(matrix, known)
         total = len(self._data)
@@ -167,19 +177,16 @@ class Scorer:
         shortfalls = model.shortfalls(observed, coverage, gaps)
         usable = _none_of(shortfalls, size)
         reasons |= shortfalls
-        if usable.any() and not observed.all():
+        # Under the authors' rules a file with no gap still adds to the means that fill others'.
+        if (usable.any() and not observed.all()) or gaps.impute == "authors":
             unfilled = model.fill(values, gaps, usable)
             reasons |= {reason: samples & usable for reason, samples in unfilled.items()}
         usable = _none_of(reasons, size)
         rows = slice(None) if usable.all() else usable
         known = {name: column[rows] for name, column in known.items()}
-        inputs = Inputs(values[rows], known, self._options.components)
-        if self.clock.cohort_dependent and usable.any():
-            self._check_cohort(len(inputs.values))
-            if len(inputs.values) < STABLE_COHORT:
-                notes[
-                    f"it depends on the cohort, and is unstable under {STABLE_COHORT} samples"
-                ] = usable
+        inputs = Inputs(values[rows], known, self._options.components, gaps.pool)
+        if usable.any() and gaps.pool is WHOLE:
+            self.check_cohort(len(inputs.values))
         made = self._predict(model, inputs) if usable.any() else Prediction(np.empty(0))
         score = _spread(np.where(np.isfinite(made.score), made.score, np.nan), usable)
         scored = ~np.isnan(score)
@@ -199,7 +206,7 @@ class Scorer:
             {name: _spread(part, usable) for name, part in components.items()},
             {name: _spread(end, usable) for name, end in ends},
         )
-        return outcome, inputs
+        return self.judged(outcome) if gaps.pool is WHOLE else outcome, inputs
 
     def _predict(self, model: Model, inputs: Inputs) -> Prediction:
         made = model.predict(inputs)
@@ -213,8 +220,17 @@ class Scorer:
                 )
         return made
 
-    def _check_cohort(self, size: int) -> None:
-        if size < SMALLEST_COHORT:
+    def judged(self, outcome: Outcome) -> Outcome:
+        """The outcome of the whole cohort, with what its size says about it."""
+        if self.clock.cohort_dependent and (size := int(outcome.scored.sum())):
+            self.check_cohort(size)
+            if size < STABLE_COHORT:
+                note = f"it depends on the cohort, and is unstable under {STABLE_COHORT} samples"
+                outcome.notes[note] = outcome.scored
+        return outcome
+
+    def check_cohort(self, size: int) -> None:
+        if self.clock.cohort_dependent and size < SMALLEST_COHORT:
             other = self.clock.alternative
             raise FalconError(
                 f"{self.clock.id} depends on the cohort and needs at least {SMALLEST_COHORT} "

@@ -200,7 +200,7 @@ class _Synthetic(Source):
     def features(self) -> Sequence[str]:
         return self._matrix.features
 
-    def load(self, wanted: Collection[str], declared: Declared, moments: bool = False) -> Matrix:
+    def load(self, wanted: Collection[str], declared: Declared) -> Matrix:
         return self._matrix
 
 

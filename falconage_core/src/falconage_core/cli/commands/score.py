@@ -4,7 +4,7 @@ import json
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,6 +14,9 @@ from falconage_core.cli.commands.explain import NOT_A_DIAGNOSIS
 from falconage_core.cli.options import PATH
 from falconage_core.cli.terminal import say
 from falconage_core.specs import METHYLATION, Metric
+
+if TYPE_CHECKING:
+    from falconage_core.scoring.result import Result
 
 
 @click.command(
@@ -41,9 +44,7 @@ Examples:
 @click.option("--report", type=PATH, metavar="FILE", help="A self-contained HTML report.")
 @options.reading
 @options.scoring
-@click.option(
-    "--jobs", type=int, default=1, metavar="N", help="Files scored at once; 0: all cores."
-)
+@click.option("--jobs", type=int, metavar="N", help="Cores to use, a file on each; 0: all.")
 @click.option("--scheduler", metavar="ADDRESS", help="Score the files on this Dask cluster.")
 def command(
     files: tuple[Path, ...],
@@ -56,14 +57,13 @@ def command(
     **keywords: Any,
 ) -> None:
     """Score samples with aging clocks. Several files are one cohort."""
-    from falconage_core.cli.output import check_outputs, emit, provenance_path
+    from falconage_core.cli.output import check_outputs, provenance_path
     from falconage_core.data.reading import read
-    from falconage_core.io.write import table_writer, text_writer
     from falconage_core.scoring.acceleration import (
-        acceleration_columns,
         as_names,
         prepare_acceleration,
     )
+    from falconage_core.scoring.plates.resume import resuming
     from falconage_core.scoring.score import score
 
     provenance = output and provenance_path(output)
@@ -74,15 +74,35 @@ def command(
     acceleration = acceleration or bool(covariates)
     if acceleration:
         prepare_acceleration(data, covariates, keywords["tissue"], keywords["fractions"])
-    if report and data.modality == METHYLATION and (features := _reporter().features):
-        data.keep(registry.resolve(features)())
+    if report and (prepare := _reporter().prepare):
+        registry.resolve(prepare)(data, keywords["tissue"], keywords["fractions"])
 
-    resume = output and output.parent / f".{output.name}.unfinished"
-    with redirect_stdout(sys.stderr):  # what a model prints must not land among the scores
-        result = score(data, components=bool(components or report), resume=resume, **keywords)
-    residuals = acceleration_columns(result, covariates) if acceleration else {}
+    # Until the command has ended well, so that a full disk costs no plate.
+    folder = output and output.parent / f".{output.name}.unfinished"
+    with resuming(folder, own_folder=bool(output)) as kept:
+        with redirect_stdout(sys.stderr):  # what a model prints must not land among the scores
+            result = score(data, components=bool(components or report), resume=kept, **keywords)
+        _write(result, covariates if acceleration else None, output, details, components, report)
+    if len(data) == 1 and data.modality != METHYLATION:
+        say("note", NOT_A_DIAGNOSIS)
 
-    ids = {"sample_id": data.samples}
+
+def _write(
+    result: "Result",
+    covariates: list[str] | None,
+    output: Path | None,
+    details: Path | None,
+    components: Path | None,
+    report: Path | None,
+) -> None:
+    """The scores and the files beside them, with accelerations unless `covariates` is None."""
+    from falconage_core.cli.output import emit, provenance_path
+    from falconage_core.io.write import table_writer, text_writer
+    from falconage_core.scoring.acceleration import acceleration_columns
+
+    residuals = {} if covariates is None else acceleration_columns(result, covariates)
+    covariates = covariates or []
+    ids = {"sample_id": result.data.samples}
     beside = {}
     if details:
         beside[details] = table_writer(result.detail_columns(), details)
@@ -93,13 +113,12 @@ def command(
         render = registry.resolve(_reporter().function)
         page = render(result, acceleration=residuals or None, adjust=covariates)
         beside[report] = text_writer(page)
-    if provenance:
+    if output:
         traced = result.provenance | {"acceleration": ["age", *covariates] if residuals else None}
-        beside[provenance] = text_writer(json.dumps(traced, indent=2, default=str) + "\n")
+        text = json.dumps(traced, indent=2, default=str) + "\n"
+        beside[provenance_path(output)] = text_writer(text)
     accelerations = {f"{id}_accel": values for id, values in residuals.items()}
     emit({**ids, **result.table, **accelerations}, output, beside)
-    if len(data) == 1 and data.modality != METHYLATION:
-        say("note", NOT_A_DIAGNOSIS)
 
 
 def _reporter() -> Metric:

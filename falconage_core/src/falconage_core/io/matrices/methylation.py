@@ -42,23 +42,23 @@ class MethylationSource(Source):
     def features(self) -> list[str]:
         return list(dict.fromkeys(self._cpgs()))
 
-    def load(
-        self,
-        wanted: Collection[str],
-        declared: Declared,
-        moments: bool = False,
-        folds: Mapping[str, Fold] | None = None,
+    def load(self, wanted: Collection[str], declared: Declared) -> Matrix:
+        return self._load(wanted, declared, None)
+
+    def load_with_sums(
+        self, wanted: Collection[str], declared: Declared, folds: Mapping[str, Fold]
     ) -> Matrix:
-        """With the `moments`, also add up the `folds`."""
+        return self._load(wanted, declared, Sums(len(self.sheet.ids), folds))
+
+    def _load(self, wanted: Collection[str], declared: Declared, sums: Sums | None) -> Matrix:
         wanted = wanted if isinstance(wanted, set | frozenset) else set(wanted)
         self.check_room(len(wanted))
         # Pages that no row is written to are never given memory.
         values = np.empty((len(wanted), len(self.sheet.ids)))
         row_of: dict[str, int] = {}
         repeats: defaultdict[str, list[Floats]] = defaultdict(list)
-        sums = Sums(values.shape[1], folds or {})
-        for block in self._checked(None if moments else wanted, declared):
-            if moments:
+        for block in self._checked(None if sums else wanted, declared):
+            if sums:
                 sums.add(block)
             start, fresh = len(row_of), []
             asked_for = map(wanted.__contains__, block.features)
@@ -73,9 +73,9 @@ class MethylationSource(Source):
             values[row_of[cpg]] = _mean_of_probes([values[row_of[cpg]], *rows])
         self._note_replicates(len(repeats))
         values = values[: len(row_of)]
-        whole = self._moments(sums, declared) if moments else None
+        whole = self._moments(sums, declared) if sums else None
         matrix = Matrix(list(row_of), values, self.platform, whole, signal_free(values))
-        matrix.row_of, matrix.folded = row_of, sums.folded
+        matrix.row_of, matrix.folded = row_of, sums.folded if sums else {}
         return matrix
 
     def blocks(self, wanted: Collection[str] | None, declared: Declared) -> Iterator[Block]:

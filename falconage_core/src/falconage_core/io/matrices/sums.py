@@ -50,12 +50,4 @@ class Sums:
         return {cpg for cpg, count in Counter(self.probes).items() if count > 1}
 
     def moments(self) -> Moments:
-        filled = self.totals + self.of_gaps
-        return Moments(self.totals[0], *_mean_and_sd(self.totals), *_mean_and_sd(filled))
-
-
-def _mean_and_sd(sums: Floats) -> tuple[Floats, Floats]:
-    count, total, squares = sums
-    with np.errstate(divide="ignore", invalid="ignore"):
-        mean = total / count
-        return mean, np.sqrt((squares - total * mean) / (count - 1))
+        return Moments.of(self.totals, self.of_gaps)

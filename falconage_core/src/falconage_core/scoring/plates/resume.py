@@ -6,63 +6,80 @@ import os
 import sys
 import time
 import zipfile
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import cattrs
 import numpy as np
+from attrs import asdict, evolve
 
 from falconage_core import __version__, registry
 from falconage_core.errors import FalconError, warn
 from falconage_core.io.write import write_files
-from falconage_core.scoring.plates.task import Finished, Task
-from falconage_core.specs import Clock
+from falconage_core.scoring.outcome import Outcome
+from falconage_core.scoring.plates.task import Finished, Round, Task
+from falconage_core.specs import Clock, cache_folder
 
 KEEP_SECONDS = 14 * 24 * 3600
 SUFFIX = ".plate.npz"
+ARRAY = "the array"
 
 
 class Checkpoints:
-    """One file for each plate, named by everything that could change its scores."""
+    """One file for each plate and round, named by everything that could change its scores."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._code = repr([__version__, [(p.package, p.version) for p in registry.load().plugins]])
-        self._discard(p for p in folder.glob(f"*{SUFFIX}") if _age(p) > KEEP_SECONDS)
+        self._used: list[Path] = []
+        _discard(path for path in self.files() if _age(path) > KEEP_SECONDS)
 
-    def path(self, task: Task) -> Path | None:
+    def files(self) -> list[Path]:
+        return list(self.folder.glob(f"*{SUFFIX}"))
+
+    def paths(self, tasks: Sequence[Task], round: Round) -> list[Path | None]:
         """None for an input that is not a file, which cannot be recognised again."""
+        versions = [__version__, [(p.package, p.version) for p in registry.load().plugins]]
+        clocks = [(c.clock, _model_stamp(c.clock), c.named) for c in tasks[0].chosen]
+        surveys = [survey.name for survey in round.surveys]
+        common = _digest([versions, clocks, round.options, round.declared, surveys, round.totals])
+        paths = [self._path(task, common) for task in tasks]
+        self._used += filter(None, paths)
+        return paths
+
+    def _path(self, task: Task, common: str) -> Path | None:
         if not isinstance(file := task.plate.holder, Path) or not file.exists():
             return None
         status = file.stat()
         identity = file, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        clocks = [
-            (c.clock, _model_stamp(c.clock), c.named, list(c.other_tissue)) for c in task.chosen
-        ]
-        settings = task.options, task.declared, task.shared, task.moments, list(task.covariates)
-        digest = hashlib.sha256(repr([self._code, identity, clocks, settings]).encode())
-        for choice in task.chosen:
-            digest.update(b"".join(samples.tobytes() for samples in choice.other_tissue.values()))
-        digest.update(b"".join(values.tobytes() for values in task.covariates.values()))
-        return self.folder / f"{digest.hexdigest()[:32]}{SUFFIX}"
+        tissues = [choice.other_tissue for choice in task.chosen]
+        return self.folder / f"{_digest([common, identity, tissues, task.covariates])}{SUFFIX}"
 
     def load(self, path: Path | None) -> Finished | None:
         if path is None:
             return None
         try:
             with np.load(path, allow_pickle=False) as stored:
-                content = json.loads(stored["content"].tobytes())
-                return _converter(dict(stored)).structure(content, Finished)
-        except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
+                text = stored["content"].tobytes()
+                content = json.loads(text, object_hook=lambda o: stored.get(o.get(ARRAY), o))
+            finished = Finished(**content)
+            return evolve(
+                finished, outcomes={id: Outcome(**o) for id, o in content["outcomes"].items()}
+            )
+        except (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile):
             return None
 
     def save(self, path: Path | None, finished: Finished) -> None:
         if path is None:
             return
         arrays: dict[str, Any] = {}
-        content = json.dumps(_converter(arrays).unstructure(finished)).encode()
+
+        def put(array: Any) -> dict[str, str]:
+            arrays[name := str(len(arrays))] = array
+            return {ARRAY: name}
+
+        content = json.dumps(asdict(finished), default=put).encode()
         arrays["content"] = np.frombuffer(content, np.uint8)
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -70,16 +87,35 @@ class Checkpoints:
         except (OSError, FalconError):
             warn(f"Finished plates cannot be kept in {self.folder}, so a rerun will start over.")
 
-    def clear(self, paths: Iterable[Path | None]) -> None:
-        self._discard(filter(None, paths))
+    def clear(self, others_too: bool = False) -> None:
+        _discard(self.files() if others_too else self._used)
         with suppress(OSError):
             self.folder.rmdir()
 
-    @staticmethod
-    def _discard(paths: Iterable[Path]) -> None:
-        for path in list(paths):
-            with suppress(OSError):
-                path.unlink()
+
+@contextmanager
+def resuming(
+    where: "str | PathLike[str] | Checkpoints | None", *, own_folder: bool = False
+) -> Iterator[Checkpoints]:
+    """Keep finished plates until the block succeeds; or leave that to whoever gave Checkpoints."""
+    if isinstance(where, Checkpoints):
+        yield where
+        return
+    yield (checkpoints := Checkpoints(Path(where or cache_folder() / "unfinished")))
+    checkpoints.clear(others_too=own_folder)
+
+
+def _digest(content: object) -> str:
+    def spelled(part: object) -> str:
+        return part.tobytes().hex() if isinstance(part, np.ndarray) else repr(part)
+
+    return hashlib.sha256(json.dumps(content, default=spelled).encode()).hexdigest()[:32]
+
+
+def _discard(paths: Iterable[Path]) -> None:
+    for path in paths:
+        with suppress(OSError):
+            path.unlink()
 
 
 def _model_stamp(clock: Clock) -> int | None:
@@ -94,19 +130,3 @@ def _age(path: Path) -> float:
         return time.time() - path.stat().st_mtime
     except OSError:
         return 0
-
-
-def _converter(arrays: dict[str, Any]) -> cattrs.BaseConverter:
-    """Between records and JSON, in which each array is its name in `arrays`."""
-
-    def put(array: Any) -> str:
-        arrays[name := str(len(arrays))] = array
-        return name
-
-    def is_array(kind: Any) -> bool:
-        return getattr(kind, "__origin__", kind) is np.ndarray
-
-    converter = cattrs.BaseConverter(detailed_validation=False)
-    converter.register_unstructure_hook_func(is_array, put)
-    converter.register_structure_hook_func(is_array, lambda name, _: arrays[name])
-    return converter

@@ -1,6 +1,7 @@
 """The work on one plate. It is the same function in this process, another, or on a cluster."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from attrs import Factory, frozen
 
@@ -9,48 +10,71 @@ from falconage_core.arrays import Floats
 from falconage_core.data.dataset import Dataset
 from falconage_core.data.plates import Plate
 from falconage_core.errors import FalconError, collecting_warnings
+from falconage_core.machine import using_cores
+from falconage_core.pooling import Awaited, Pool
 from falconage_core.samples import SampleTable
-from falconage_core.scoring.one_pass import Needs, prepare, run_scorers
+from falconage_core.scoring.one_pass import Needs, prepare, skipping
 from falconage_core.scoring.options import Options
 from falconage_core.scoring.outcome import Outcome
 from falconage_core.scoring.selection import Choice
-from falconage_core.source import Declared, Matrix
+from falconage_core.source import Declared, Survey
+
+
+@frozen
+class Round:
+    """What is the same for every plate."""
+
+    options: Options
+    declared: Declared
+    surveys: Sequence[Survey]
+    # By clock and then by name: the cohort's sums that earlier rounds have added up.
+    totals: Mapping[str, Mapping[str, Floats]]
 
 
 @frozen
 class Task:
     plate: Plate
-    # The clocks that need nothing from other plates, and the age and sex that they need.
     chosen: Sequence[Choice]
-    covariates: dict[str, Floats]
-    options: Options
-    declared: Declared
-    # Rows to bring back, for work over the whole cohort.
-    shared: Sequence[str]
-    moments: bool
+    covariates: Mapping[str, Floats]
 
 
 @frozen
 class Finished:
+    """All that comes back from a plate. It holds no sample's betas."""
+
     outcomes: dict[str, Outcome] = Factory(dict)
+    # By clock, in place of its outcome: the name and value of the sums that it must have pooled.
+    awaited: dict[str, tuple[str, Floats]] = Factory(dict)
     skipped: dict[str, str] = Factory(dict)
+    surveyed: dict[str, Any] = Factory(dict)
     notes: list[str] = Factory(list)
-    shared: Matrix | None = None
     error: str = ""
 
 
-def score_plate(task: Task) -> Finished:
+def score_plate(task: Task, round: Round, cores: int | None) -> Finished:
     """A bad plate comes back as a value, so that the others can still be finished."""
-    skipped: dict[str, str] = {}
     try:
-        with collecting_warnings() as notes, progress.listening(None):
-            sheet = SampleTable(task.plate.samples, task.covariates)
-            data = Dataset.of(task.plate.open(), sheet, task.declared)
-            data.keep(task.shared)
-            scorers = prepare(task.chosen, data, task.options, skipped)
-            needs = Needs.of(scorers, task.options)
-            outcomes = run_scorers(scorers, data, skipped, needs, whole_cohort=False)
-            shared = data.load(task.shared, moments=task.moments) if task.shared else None
+        with collecting_warnings() as notes, progress.listening(None), using_cores(cores):
+            finished = _scored(task, round)
     except FalconError as error:
         return Finished(error=str(error))
-    return Finished(outcomes, skipped, notes, shared and shared.only(task.shared))
+    finished.notes.extend(notes)
+    return finished
+
+
+def _scored(task: Task, round: Round) -> Finished:
+    sheet = SampleTable(task.plate.samples, task.covariates)
+    data = Dataset.of(task.plate.open(), sheet, round.declared)
+    finished = Finished()
+    scorers = prepare(task.chosen, data, round.options, finished.skipped)
+    data.expect(*round.surveys)
+    matrices = Needs.of(scorers, round.options).load(data)
+    finished.surveyed.update({survey.name: data.survey(survey) for survey in round.surveys})
+    for scorer in scorers:
+        id = scorer.clock.id
+        try:
+            with skipping(scorer.choice, finished.skipped):
+                finished.outcomes[id] = scorer.score(matrices[id], Pool(round.totals.get(id, {})))
+        except Awaited as asked:
+            finished.awaited[id] = asked.name, asked.sums
+    return finished

@@ -10,10 +10,12 @@ from collections import Counter
 from collections.abc import Generator, Mapping
 from concurrent.futures import BrokenExecutor, Future, as_completed
 from contextlib import ExitStack
+from copy import copy
+from functools import partial
 from typing import Any
 
 from falconage_core.errors import FalconError, listed
-from falconage_core.scoring.plates.task import Finished, Task, score_plate
+from falconage_core.scoring.plates.task import Finished, Round, Task, score_plate
 
 ATTEMPTS = 3
 CONNECT_SECONDS = 10
@@ -22,17 +24,19 @@ WATCH_SECONDS = 0.5
 Done = Generator[tuple[int, Finished], None, None]
 
 
-def run_tasks(tasks: Mapping[int, Task], jobs: int, scheduler: Any) -> Done:
-    """Yield each task's number with its result, as they finish."""
-    if scheduler is not None:
-        return _on_cluster(tasks, scheduler)
-    if jobs != 1 and len(tasks) > 1:
-        return _on_cores(dict(tasks), jobs)
-    return ((number, score_plate(task)) for number, task in tasks.items())
+def run_tasks(tasks: Mapping[int, Task], round: Round, jobs: int | None, scheduler: Any) -> Done:
+    """Yield each task's number with its result, as they finish. `jobs` is a number of cores."""
+    if scheduler is not None and tasks:
+        return _on_cluster(tasks, round, scheduler)
+    if jobs and min(jobs, len(tasks)) > 1:
+        return _on_cores(dict(tasks), round, jobs)
+    return ((number, score_plate(task, round, jobs)) for number, task in tasks.items())
 
 
-def _submitted(executor: Any, tasks: Mapping[int, Task]) -> dict[Future[Finished], int]:
-    return {executor.submit(score_plate, task): number for number, task in tasks.items()}
+def _submitted(
+    executor: Any, tasks: Mapping[int, Task], round: Any, cores: int
+) -> dict[Future[Finished], int]:
+    return {executor.submit(score_plate, task, round, cores): n for n, task in tasks.items()}
 
 
 def _completed(futures: dict[Future[Finished], int]) -> Done:
@@ -49,15 +53,16 @@ def _follow(parent: int) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     # On Windows a launcher may stand between the two, and an orphan keeps its parent's id.
     if sys.platform != "win32":
         threading.Thread(target=watch, daemon=True).start()
 
 
-def _on_cores(waiting: dict[int, Task], jobs: int) -> Done:
+def _on_cores(waiting: dict[int, Task], round: Round, jobs: int) -> Done:
     import loky
 
-    workers = min(jobs if jobs > 0 else loky.cpu_count(), len(waiting))
+    workers = min(jobs, len(waiting))
     deaths: Counter[int] = Counter()
     while waiting:
         # A fork has nothing to import, but is safe only where no other thread may hold a lock.
@@ -67,7 +72,7 @@ def _on_cores(waiting: dict[int, Task], jobs: int) -> Done:
             workers, context=context, timeout=20, initializer=_follow, initargs=(os.getpid(),)
         )
         try:
-            for number, finished in _completed(_submitted(pool, waiting)):
+            for number, finished in _completed(_submitted(pool, waiting, round, jobs // workers)):
                 del waiting[number]
                 yield number, finished
         except BrokenExecutor as error:
@@ -82,7 +87,7 @@ def _on_cores(waiting: dict[int, Task], jobs: int) -> Done:
             pool.shutdown(kill_workers=bool(waiting))
 
 
-def _on_cluster(tasks: Mapping[int, Task], scheduler: Any) -> Done:
+def _on_cluster(tasks: Mapping[int, Task], round: Round, scheduler: Any) -> Done:
     try:
         import distributed
     except ImportError as error:
@@ -97,8 +102,10 @@ def _on_cluster(tasks: Mapping[int, Task], scheduler: Any) -> Done:
             client.wait_for_workers(1, timeout=WORKER_SECONDS)
             executor = client.get_executor(pure=False)
             stack.callback(executor.shutdown, wait=False)  # cancels what is still waiting
+            # Sent once, as a task, which unlike scattered data outlives the worker that held it.
+            shared = client.submit(partial(copy, round), pure=False)
             # Dask itself gives a dead worker's tasks to another.
-            yield from _completed(_submitted(executor, tasks))
+            yield from _completed(_submitted(executor, tasks, shared, cores=1))
         except Exception as error:
             raise FalconError(
                 f"The Dask cluster at {scheduler} failed: {type(error).__name__}: {error}. Check "
