@@ -3,10 +3,11 @@
 beta = sum_k mu_k f_k + C gamma + sum_k theta_k f_k z + error
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from falconage_celldmc.design import Design, build_design
 from falconage_celldmc.regression import Regression
@@ -14,6 +15,7 @@ from falconage_core.arrays import Floats
 from falconage_core.data.dataset import Dataset
 from falconage_core.data.reading import read
 from falconage_core.errors import FalconError, counted, listed, warn
+from falconage_core.machine import in_parallel
 from falconage_core.specs import METHYLATION
 from falconage_core.stats import benjamini_hochberg
 
@@ -60,10 +62,15 @@ def _fit_array(data: Dataset, design: Design) -> tuple[list[str], Floats, Floats
     regression = Regression(design.matrix, tested=len(design.cell_types))
     used = slice(None) if design.used.all() else design.used
     cpgs: list[str] = []
-    fits = []
-    for block in data.blocks():
-        cpgs += block.features
-        fits.append(regression.fit(block.values[:, used]))
+
+    def values() -> Iterator[Floats]:
+        for block in data.blocks():
+            cpgs.extend(block.features)
+            yield block.values[:, used]
+
+    # The products are too small to gain from BLAS's threads, which would hold up the parsers.
+    with threadpool_limits(1):
+        fits = list(in_parallel(regression.fit, values(), threads=2))
     if not cpgs:
         raise FalconError(f"{data.source.name} has no CpG to test.")
     estimates, errors, freedom = (np.concatenate(parts) for parts in zip(*fits, strict=True))
@@ -83,8 +90,8 @@ def _table(
 
     with np.errstate(divide="ignore", invalid="ignore"):
         t = estimates / errors
-    p = 2 * stdtr(freedom[:, None], -np.abs(t))
-    adjusted = np.column_stack([benjamini_hochberg(column) for column in p.T])
+    p = np.column_stack(list(in_parallel(lambda own: 2 * stdtr(freedom, -np.abs(own)), t.T)))
+    adjusted = np.column_stack(list(in_parallel(benjamini_hochberg, p.T)))
     calls = np.where(adjusted < fdr, np.sign(estimates), 0).astype(np.int8)
     # A beta cannot change by more than 1. As in the authors' code, only the estimate is clipped.
     estimates.clip(-1, 1, out=estimates)

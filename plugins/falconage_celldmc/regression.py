@@ -31,8 +31,7 @@ class Regression:
         coordinates = filled @ self.basis
         variances = np.tile((self._to_tested**2).sum(axis=0), (len(values), 1))
         freedom = len(self.basis) - gaps - float(self.basis.shape[1])
-        varies = np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)
-        usable = varies & (freedom > 0)
+        usable = _varies(values) & (freedom > 0)
         for count in np.unique(gaps[usable & (gaps > 0)]):
             alike = np.flatnonzero(usable & (gaps == count))
             parts = 1 + len(alike) * count * self.basis.shape[1] // WORK_VALUES
@@ -83,6 +82,13 @@ class Regression:
                 residuals[missing[part]] = 0
             squares[part] = np.vecdot(residuals, residuals)
         return squares
+
+
+def _varies(values: Floats) -> Bools:
+    varies = np.abs(values[:, 0] - values[:, -1]) > 0  # which settles nearly every CpG
+    rest = values[~varies]
+    varies[~varies] = np.fmax.reduce(rest, axis=1) > np.fmin.reduce(rest, axis=1)
+    return varies
 
 
 def _inverse(matrices: Floats) -> Floats:

@@ -10,8 +10,8 @@ MOST_EXCHANGES = 1000
 
 def nnls(betas: Floats, reference: Floats) -> Floats:
     """With no constraint on the sum, as FlowSorted.Blood.EPIC."""
-    grams = observed_grams(~np.isnan(betas), reference)
-    return non_negative(grams, np.nan_to_num(betas) @ reference)
+    grams, values = _observed(betas, reference)
+    return non_negative(grams, values @ reference)
 
 
 def cp(betas: Floats, reference: Floats) -> Floats:
@@ -24,9 +24,9 @@ def cp(betas: Floats, reference: Floats) -> Floats:
 
 def cp_equality(betas: Floats, reference: Floats) -> Floats:
     """With sum w = 1: w = u / sum u, where u >= 0 minimises |(R - y1')u|^2 + (1'u - 1)^2."""
-    values = np.nan_to_num(betas)
+    grams, values = _observed(betas, reference)
     cross = values @ reference
-    grams = observed_grams(~np.isnan(betas), reference) - cross[:, :, None] - cross[:, None, :]
+    grams = grams - cross[:, :, None] - cross[:, None, :]
     grams += np.vecdot(values, values)[:, None, None] + 1
     weights = non_negative(grams, np.ones_like(cross))
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
@@ -34,6 +34,13 @@ def cp_equality(betas: Floats, reference: Floats) -> Floats:
 
 for _method in (nnls, cp, cp_equality):
     _method.takes_gaps = True  # type: ignore[attr-defined]
+
+
+def _observed(betas: Floats, reference: Floats) -> tuple[Floats, Floats]:
+    """Each sample's R'R over the CpGs that it has, and the betas with 0 in their gaps."""
+    observed = ~np.isnan(betas)
+    values = betas if observed.all() else np.where(observed, betas, 0)
+    return observed_grams(observed, reference), values
 
 
 def non_negative(grams: Floats, cross: Floats) -> Floats:

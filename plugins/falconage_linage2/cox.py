@@ -1,16 +1,10 @@
 """The Cox models of LinAge2, and the choice of their principal components."""
 
-import warnings
-from typing import Any
-
 import numpy as np
 from attrs import frozen
 
-from falconage_core import FalconError
+from falconage_core import FalconError, likelihood
 from falconage_core.arrays import Bools, Floats
-
-# lifelines' defaults stop early enough to move scores by 3e-4 years.
-EXACT = {"precision": 1e-12, "r_precision": 1e-16}
 
 
 @frozen
@@ -24,21 +18,13 @@ class FollowUp:
 
 def cox(covariates: Floats, outcome: FollowUp) -> tuple[Floats, Floats]:
     """Coefficients and their covariance: unpenalised, with Efron's ties."""
-    import pandas as pd
-    from lifelines import CoxPHFitter
-    from lifelines.exceptions import ConvergenceError, ConvergenceWarning
-
-    frame = pd.DataFrame(covariates).rename(columns=str).assign(t=outcome.time, e=outcome.died)
-    try:
-        with warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            fitted: Any = CoxPHFitter().fit(frame, "t", "e", fit_options=EXACT)
-    except (ConvergenceError, np.linalg.LinAlgError) as error:
+    fit = likelihood.cox(covariates, outcome.time, outcome.died == 1)
+    if np.isnan(fit.beta).any():
         raise FalconError(
             f"The Cox model did not converge on {outcome.died.sum():.0f} deaths. "
             "Use a larger cohort, or name fewer components with --set pcs=1,2,5."
-        ) from error
-    return fitted.params_.to_numpy(), fitted.variance_matrix_.to_numpy()
+        )
+    return fit.beta, fit.covariance
 
 
 def choose_pcs(months: Floats, pcs: Floats, outcome: FollowUp) -> list[int]:

@@ -114,7 +114,9 @@ def _from_file(path: Path, sites: Sites) -> Calls:
             return _from_coverage([path], sites)
         first_rows = text.head
     elif file.kind == "parquet":
-        first_rows = [read_table(path).names]
+        from falconage_core.io.matrices.parquet import ParquetGrid
+
+        first_rows = [ParquetGrid(file).names()]
     # Three columns of which one holds text can only be meant as a long table.
     texts = sum(not (is_number(c) or is_missing(c)) for row in first_rows[1:][-1:] for c in row)
     if any(map(_long_columns, first_rows)) or (texts == 2 and len(first_rows[-1]) == 3):

@@ -1,7 +1,6 @@
 """scAge (Trapp, Kerepesi and Gladyshev 2021): the age at which a cell's calls are most likely."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any
 
@@ -14,7 +13,7 @@ from falconage_core.data.blocks import check_between, check_count, sheet_for
 from falconage_core.data.dataset import Dataset
 from falconage_core.errors import FalconError, counted, listed, warn
 from falconage_core.io.tables.table import TableLike
-from falconage_core.machine import cores
+from falconage_core.machine import in_parallel
 from falconage_single_cell.calls import Calls, Sites, read_calls
 from falconage_single_cell.reference import COLUMNS, ScAgeReference
 
@@ -167,8 +166,7 @@ def _log_likelihood(
             total += calls @ _log_probability(p, methylated, clip)
         return total
 
-    with ThreadPoolExecutor(min(MOST_THREADS, cores())) as threads:
-        return np.hstack(list(threads.map(curves, _pieces(ages, TILE_AGES))))
+    return np.hstack(list(in_parallel(curves, _pieces(ages, TILE_AGES), MOST_THREADS)))
 
 
 def _pieces(values: Any, size: int) -> list[Any]:

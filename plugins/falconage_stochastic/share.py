@@ -61,7 +61,7 @@ def _pairs(clocks: Sequence[str] | None) -> dict[str, str]:
 
 
 def _compare(id: str, age: Floats, clock: Floats, twin: Floats) -> dict[str, float]:
-    from scipy.stats import pearsonr
+    from scipy.special import stdtr  # scipy.stats takes longer to import than the scoring
 
     known = ~np.isnan(age + clock + twin)
     n = int(known.sum())
@@ -70,9 +70,11 @@ def _compare(id: str, age: Floats, clock: Floats, twin: Floats) -> dict[str, flo
             f"The share of {id} needs {FEWEST_SAMPLES} or more scored samples whose ages differ; "
             f"the data have {counted(n, 'sample')} of {counted(len(set(age[known])), 'age')}."
         )
-    of_clock, of_twin = (pearsonr(scores[known], age[known]) for scores in (clock, twin))
-    r2_clock, r2_twin = float(of_clock.statistic**2), float(of_twin.statistic**2)
-    tracks_age = of_clock.statistic > 0 and of_clock.pvalue < SIGNIFICANCE
+    with np.errstate(divide="ignore", invalid="ignore"):
+        r_clock, r_twin = np.corrcoef([age[known], clock[known], twin[known]])[0, 1:]
+        t = r_clock * np.sqrt((n - 2) / (1 - r_clock**2))
+    r2_clock, r2_twin = float(r_clock**2), float(r_twin**2)
+    tracks_age = 2 * stdtr(n - 2, -t) < SIGNIFICANCE
     if not tracks_age:
         warn(f"{id} does not track age in this cohort, so it has no accuracy to share.")
     share = r2_twin / r2_clock if tracks_age else np.nan

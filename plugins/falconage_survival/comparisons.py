@@ -9,11 +9,12 @@ from scipy import special  # scipy.stats takes a second to import
 
 from falconage_core.arrays import Bools, Floats, Ints
 from falconage_core.errors import Notes
+from falconage_core.likelihood import cox
+from falconage_core.machine import in_parallel
 from falconage_core.stats import benjamini_hochberg, residuals
 from falconage_survival.cohort import CHRON, CRYSTAL, UNCORRECTED, Cohort
 from falconage_survival.outcomes import FollowUp
 from falconage_survival.ranks import Z_95, delong, dense_ranks, harrell_c, roc_curve
-from falconage_survival.regression import cox
 
 Tables = dict[str, pd.DataFrame]
 AUC = ["horizon", "clock", "n", "events", "auc", "ci_low", "ci_high", "se", "censored"]
@@ -78,9 +79,9 @@ def _hazards(cohort: Cohort, follow_up: FollowUp) -> pd.DataFrame:
     known = ~np.isnan(adjust).any(axis=1)
     time, event, adjust = follow_up.time[known], follow_up.event[known], adjust[known]
     age = None if cohort.age is None else cohort.age[known]
-    rows = []
-    for name, everyone in cohort.scores.items():
-        score, beta, se, p = everyone[known], np.nan, np.nan, np.nan
+
+    def row(name: str) -> tuple[object, ...]:
+        score, beta, se, p = cohort.scores[name][known], np.nan, np.nan, np.nan
         # The perfect clock's hazard ratio is infinite.
         if name != CRYSTAL and np.ptp(score) > 0 and event.any():
             with_age = [] if age is None or name == CHRON or np.ptp(age) == 0 else [age]
@@ -89,9 +90,10 @@ def _hazards(cohort: Cohort, follow_up: FollowUp) -> pd.DataFrame:
         sd = score.std(ddof=1)
         with np.errstate(over="ignore"):
             ratios = np.exp(sd * (beta + Z_95 * se * np.array([0, -1, 1])))
-        rows.append((name, len(time), event.sum(), *ratios, p, beta, se, sd))
+        return name, len(time), event.sum(), *ratios, p, beta, se, sd
+
     columns = ["clock", "n", "events", "hr_per_sd", "ci_low", "ci_high", "p", "beta", "se", "sd"]
-    return pd.DataFrame(rows, columns=columns)
+    return pd.DataFrame(in_parallel(row, cohort.scores), columns=columns)
 
 
 def accelerations(cohort: Cohort, as_they_are: Collection[str]) -> dict[str, Floats]:

@@ -5,6 +5,7 @@ from attrs import frozen
 from scipy import special
 
 from falconage_core.arrays import Bools, Floats, Ints
+from falconage_core.machine import in_parallel
 
 Z_95 = float(special.ndtri(0.975))
 
@@ -71,10 +72,8 @@ def harrell_c(ranks: list[Ints], time: Floats, event: Bools) -> list[float]:
     dead = order[event[order]]
     outlived_by = np.searchsorted(leaving[order], leaving[dead])
     pairs = outlived_by.sum()
-    return [
-        _count_below(rank[order], rank[dead], outlived_by) / pairs if pairs else np.nan
-        for rank in ranks
-    ]
+    counts = in_parallel(lambda rank: _count_below(rank[order], rank[dead], outlived_by), ranks)
+    return [count / pairs if pairs else np.nan for count in counts]
 
 
 def _count_below(ranks: Ints, limits: Ints, ends: Ints) -> float:

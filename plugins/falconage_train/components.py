@@ -4,14 +4,16 @@ The CpGs are read a block at a time, and neither their covariance nor their load
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import islice
+from operator import call
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from falconage_core import progress
 from falconage_core.arrays import Bools, Floats, Ints
-from falconage_core.machine import cores
+from falconage_core.machine import cores, in_parallel
 from falconage_core.stats import observed_means
 
 # Each call yields the matrix anew, as blocks of CpGs x samples with NaN for gaps.
@@ -102,15 +104,15 @@ class Components:
         # The refills' small products crawl if they must wait for BLAS's threads, so each core
         # takes a piece of the work by itself.
         workers = max(1, min(cores(), 8, BLOCK_VALUES // size**2))
-        with threadpool_limits(1 if workers > 1 else None), ThreadPoolExecutor(workers) as pool:
+        with threadpool_limits(1 if workers > 1 else None):
             for block in _gathered(self._blocks(), BLOCK_VALUES):
                 _, gaps = _centre(block)
                 self._has_gaps |= bool(gaps.size)
-                refills = pool.submit(_add_refills, halves, block, gaps, np.array(masks, float))
+                refills = partial(_add_refills, halves, block, gaps, np.array(masks, float))
                 pieces = np.array_split(block, 2 * workers) if first else []
-                for product in pool.map(lambda piece: piece.T @ piece, pieces):
+                jobs = [refills, *(partial(np.matmul, piece.T, piece) for piece in pieces)]
+                for product in islice(in_parallel(call, jobs, workers), 1, None):
                     self._gram += product
-                refills.result()
                 progress.report("Reading the CpGs", done := done + len(block), self._width)
         return list(halves.transpose(1, 0, 2)) if self._has_gaps else None
 
@@ -136,8 +138,9 @@ def _side_by_side(
     if (workers := min(cores(), 4, DECOMPOSED_VALUES // size**2)) < 2:
         yield from map(predict, masks, halves)
         return
-    with threadpool_limits(1), ThreadPoolExecutor(workers) as pool:
-        yield from pool.map(predict, masks, halves)
+    with threadpool_limits(1):
+        folds = zip(masks, halves, strict=True)
+        yield from in_parallel(lambda fold: predict(*fold), folds, workers)
 
 
 def _add_refills(halves: Floats, block: Floats, gaps: Ints, masks: Floats) -> None:

@@ -11,9 +11,10 @@ from lifelines.utils import concordance_index
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
+from falconage_core.likelihood import cox
+from falconage_survival.heatmap import logistic
 from falconage_survival.lifetables import LifeTable, logrank
 from falconage_survival.ranks import delong, dense_ranks, harrell_c, roc_curve
-from falconage_survival.regression import cox, logistic
 
 # Few distinct values, so that scores and times tie in every way.
 PEOPLE = st.lists(

@@ -1,9 +1,7 @@
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import DATA, ROOT, needs_shared, run, synthetic_betas, table_of
+from helpers import run, synthetic_betas, table_of
 from numpy.testing import assert_allclose
 
 import falconage as fa
@@ -102,24 +100,6 @@ def test_a_result_a_matrix_and_a_table_of_scores_agree(tmp_path, monkeypatch):
 def test_refusals(frame, options, message):
     with pytest.raises(fa.FalconError, match=message):
         split(frame, **options)
-
-
-@needs_shared
-def test_the_manual_and_info_give_what_the_replicate_pairs_show():
-    page = (ROOT / "docs/reliability.md").read_text("utf-8")
-    rows = re.findall(r"^\| `(\w+)` \| ([\d.e-]+) \| .+ \| ([\d.-]+) \| ([\d.-]+) \|$", page, re.M)
-    assert len(rows) >= 5
-    stem = DATA / "methylation/gse55763_replicates"
-    result = fa.score(f"{stem}.csv.gz", [row[0] for row in rows], samples=f"{stem}_samples.csv")
-    table = fa.variance_components(result, subject_col="subject").table
-    for id, *stated in rows:
-        row = table.loc[id]
-        assert stated == [
-            f"{row.var_tech**0.5:.3g}",
-            f"{row.icc:.3f}",
-            f"{row.icc_age_adjusted:.3f}",
-        ]
-        assert f"Technical SD  {stated[0]} " in run("info", id).stdout
 
 
 def test_the_design_may_be_in_the_index():

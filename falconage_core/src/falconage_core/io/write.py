@@ -14,9 +14,11 @@ from xopen import xopen
 
 from falconage_core.arrays import Columns, plain_cells, to_arrow
 from falconage_core.errors import FalconError
+from falconage_core.machine import in_parallel
 
 Writer = Callable[[Path], object]
 EXCEL_ROWS = 1_048_575
+CHUNK_CELLS = 1 << 18
 
 
 def check_destinations(outputs: Iterable[Path | None], inputs: Iterable[Any] = ()) -> None:
@@ -73,15 +75,22 @@ def table_format(path: Path) -> Callable[[Columns, Path], None]:
 def write_delimited(columns: Columns, stream: IO[str], separator: str = ",") -> None:
     """Numbers in full precision, and nothing for a missing value."""
     csv.writer(stream, delimiter=separator, lineterminator="\n").writerow(columns)
-    step = 1 + (1 << 18) // max(1, len(columns))
-    for start in range(0, max(map(len, columns.values()), default=0), step):
-        arrays = [to_arrow(column[start : start + step]) for column in columns.values()]
+    whole, step = dict(columns), 1 + CHUNK_CELLS // max(1, len(columns))
+
+    def lines(start: int) -> str:
+        arrays = [to_arrow(column[start : start + step]) for column in whole.values()]
         texts = b"".join(array.buffers()[2] for array in arrays if array.type == pa.large_string())
         # pyarrow quotes all text or none, and most tables need none.
         quoting = "needed" if any(c in texts for c in f'"\r\n{separator}'.encode()) else "none"
         options = WriteOptions(include_header=False, delimiter=separator, quoting_style=quoting)
-        write_csv(pa.RecordBatch.from_arrays(arrays, list(columns)), out := io.BytesIO(), options)
-        stream.write(out.getvalue().decode())
+        write_csv(pa.RecordBatch.from_arrays(arrays, list(whole)), out := io.BytesIO(), options)
+        return out.getvalue().decode()
+
+    stream.writelines(in_parallel(lines, range(0, _length(whole), step)))
+
+
+def _length(columns: Columns) -> int:
+    return max(map(len, columns.values()), default=0)
 
 
 def _write_text(columns: Columns, path: Path) -> None:
@@ -100,7 +109,7 @@ def _write_parquet(columns: Columns, path: Path) -> None:
 def _write_excel(columns: Columns, path: Path) -> None:
     import xlsxwriter
 
-    if max(map(len, columns.values()), default=0) > EXCEL_ROWS or len(columns) > 16_384:
+    if _length(columns) > EXCEL_ROWS or len(columns) > 16_384:
         raise FalconError("The table is too large for Excel. Write .csv or .parquet.")
     options = {"strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True}
     try:

@@ -82,7 +82,7 @@ def explain(
     import pandas as pd
 
     explained = explanation(data, clock, sample=sample, **options)
-    frame = pd.DataFrame(explained.columns(by))
+    frame = pd.DataFrame(explained.columns(by), copy=False)
     frame.attrs = {"clock": explained.clock.id, "baseline": explained.baseline_is}
     # For `fa.report`. Not in attrs, which pandas copies at every step and saves with the frame.
     object.__setattr__(frame, "explanation", explained)
@@ -164,7 +164,7 @@ def _explained(
             else:
                 measured = matrix.take(matrix.rows(model.features), chunk)[outcome.scored]
                 part = linear_contributions(cast(Linear, model), inputs, reference, measured)
-        parts.append(part.of(kept[outcome.scored]))
+        parts.append(part if kept.all() else part.of(kept[outcome.scored]))
     return Outcome.joined(outcomes), parts
 
 
