@@ -3,6 +3,7 @@
 import numpy as np
 
 from falconage_core.arrays import Floats
+from falconage_core.machine import cores, in_parallel
 from falconage_core.stats import cohort_zscores
 from falconage_deconvolution.rpc import positive_shares
 
@@ -13,11 +14,12 @@ def cbs(betas: Floats, reference: Floats) -> Floats:
     """For each sample, the fractions of whichever nu rebuilds its betas best."""
     from sklearn.svm import NuSVR
 
-    design = cohort_zscores(reference)
-    fractions = np.empty((len(betas), reference.shape[1]))
-    for row, target in enumerate(cohort_zscores(betas.T).T):
-        fits = [NuSVR(nu=nu, C=1, kernel="linear", tol=1e-3).fit(design, target) for nu in NU]
+    design, targets = cohort_zscores(reference), cohort_zscores(betas.T).T
+
+    def fractions(row: int) -> Floats:
+        fits = [NuSVR(nu=nu, C=1, kernel="linear", tol=1e-3).fit(design, targets[row]) for nu in NU]
         candidates = positive_shares(np.vstack([fit.coef_ for fit in fits]))
         errors = ((candidates @ reference.T - betas[row]) ** 2).mean(axis=1)
-        fractions[row] = candidates[np.nan_to_num(errors, nan=np.inf).argmin()]
-    return fractions
+        return np.asarray(candidates[np.nan_to_num(errors, nan=np.inf).argmin()])
+
+    return np.array(list(in_parallel(fractions, range(len(betas)), cores())))

@@ -13,6 +13,7 @@ from falconage_core.data.dataset import Dataset
 from falconage_core.data.reading import read
 from falconage_core.errors import listed
 from falconage_core.io.tables.cells import spelled
+from falconage_core.machine import in_parallel
 from falconage_core.markers import vocabulary
 from falconage_core.markers.model import floored_crp
 from falconage_core.training.people import marker_ids, read_cohort
@@ -128,24 +129,27 @@ def _cross_validate(
     from sklearn.ensemble import GradientBoostingRegressor
     from sklearn.linear_model import LinearRegression
 
-    held = pd.DataFrame(np.nan, people.index, ["target", *MODELS])
     plain, age = people[[*inputs, "age", "female"]].to_numpy(), people["age"].to_numpy()
     signed = people[targets].to_numpy() * [-1 if name in protective else 1 for name in targets]
-    markers, importances = people[kdm_markers].to_numpy(), []
-    for test in (fold == number for number in np.unique(fold)):
+    markers = people[kdm_markers].to_numpy()
+
+    def held_out(test: Bools) -> tuple[pd.DataFrame, float]:
         train = ~test
         z = (signed - signed[train].mean(axis=0)) / signed[train].std(axis=0, ddof=1)
         target = z.mean(axis=1)
         delta = Lines.fit(markers[train], age[train]).marker_age(markers) - age
-        held.loc[test, "target"], held.loc[test, "kdm"] = target[test], delta[test]
+        held = pd.DataFrame({"target": target[test], "kdm": delta[test]}, people.index[test])
         for name, learner, x in (
             ("linear", LinearRegression(), plain),
             ("ml", GradientBoostingRegressor(random_state=seed), plain),
             ("hybrid", GradientBoostingRegressor(random_state=seed), np.c_[plain, delta]),
         ):
-            held.loc[test, name] = learner.fit(x[train], target[train]).predict(x[test])
-        importances.append(learner.feature_importances_[-1])
-    return held, float(np.mean(importances))
+            held[name] = learner.fit(x[train], target[train]).predict(x[test])
+        return held, learner.feature_importances_[-1]
+
+    folds = in_parallel(held_out, (fold == number for number in np.unique(fold)))
+    parts, importances = zip(*folds, strict=True)
+    return pd.concat(parts).sort_index(), float(np.mean(importances))
 
 
 def _subgroups(

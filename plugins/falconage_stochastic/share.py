@@ -71,7 +71,7 @@ def _compare(id: str, age: Floats, clock: Floats, twin: Floats) -> dict[str, flo
             f"the data have {counted(n, 'sample')} of {counted(len(set(age[known])), 'age')}."
         )
     with np.errstate(divide="ignore", invalid="ignore"):
-        r_clock, r_twin = np.corrcoef([age[known], clock[known], twin[known]])[0, 1:]
+        r_clock, r_twin = (np.corrcoef(age[known], s[known])[0, 1] for s in (clock, twin))
         t = r_clock * np.sqrt((n - 2) / (1 - r_clock**2))
     r2_clock, r2_twin = float(r_clock**2), float(r_twin**2)
     tracks_age = 2 * stdtr(n - 2, -t) < SIGNIFICANCE
