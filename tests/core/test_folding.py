@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import falconage as fa
+from falconage_core import workers
 from falconage_core.scoring import folding
 from falconage_core.tables import blood_medians
 
@@ -38,7 +39,6 @@ def test_its_matrix_is_not_held(array, monkeypatch):
 
 def test_a_fill_value_counts_for_a_cpg_that_is_only_summed(array, monkeypatch):
     from falconage_core.models import load_model
-    from falconage_core.scoring.plates import run, workers
 
     model = load_model(fa.registry.load().get("zhangblup"))
     held = set(folding.Folded.of(model, {}).features)
@@ -47,6 +47,6 @@ def test_a_fill_value_counts_for_a_cpg_that_is_only_summed(array, monkeypatch):
     expected = fa.score(array, "zhangblup", **fills).scores
     assert not expected.equals(fa.score(array, "zhangblup").scores)
     # The tasks of a cluster, run here.
-    monkeypatch.setattr(run, "run_tasks", lambda *given: workers.run_tasks(*given[:2], 1, None))
+    monkeypatch.setattr(workers, "_on_cluster", lambda *given: workers.Workers().run(*given[:2]))
     sent = fa.score(array, "zhangblup", scheduler="unused", **fills).scores
     pd.testing.assert_frame_equal(sent, expected, check_exact=True)

@@ -110,12 +110,12 @@ def test_a_bad_plate_is_named_and_a_rerun_reads_only_it(
     assert "bad.csv" in done.stderr
     assert (tmp_path / ".scores.csv.unfinished").stat().st_mode & 0o077 == 0
 
-    from falconage_core.scoring.plates import workers
+    from falconage_core.scoring.plates import run as plates
 
     mend()
-    read, score_plate = [], workers.score_plate
+    read, score_plate = [], plates.score_plate
     monkeypatch.setattr(
-        workers, "score_plate", lambda t, *a: read.append(t.plate.name) or score_plate(t, *a)
+        plates, "score_plate", lambda round, t: read.append(str(t)) or score_plate(round, t)
     )
     assert run("score", *files, *options, "-o", out).exit_code == 0
     assert read == [str(files[6])]

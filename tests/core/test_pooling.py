@@ -11,7 +11,7 @@ from helpers import run, synthetic_betas, synthetic_sheet, table_of
 import falconage as fa
 from falconage_core.data.plates import Plates
 from falconage_core.pooling import WHOLE, Awaited, Pool
-from falconage_core.scoring.plates import workers
+from falconage_core.scoring.plates import run as plates
 from falconage_core.tables import blood_medians
 
 RELATIVE = ["crp_score", "smoking_index", "chip_tet2"]
@@ -49,13 +49,13 @@ def cohort(tmp_path_factory):
 @pytest.fixture
 def sent_back(monkeypatch):
     """The size of each result of a plate. Nothing else may read one."""
-    sizes, score_plate = [], workers.score_plate
+    sizes, score_plate = [], plates.score_plate
 
     def watched(*task):
         sizes.append(len(pickle.dumps(finished := score_plate(*task))))
         return finished
 
-    monkeypatch.setattr(workers, "score_plate", watched)
+    monkeypatch.setattr(plates, "score_plate", watched)
     monkeypatch.setattr(Plates, "_each", lambda *_: pytest.fail("rows were read outside a task"))
     return sizes
 

@@ -1,82 +1,47 @@
 """Many inputs as one source, equal to a single file that merged them."""
 
-import os
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-from attrs import astuple, evolve, frozen
+from attrs import astuple, evolve
 
 from falconage_core import progress
-from falconage_core.arrays import Column, Floats, end_to_end
-from falconage_core.covariates import NAMES, covariate_of, female
-from falconage_core.data.formats import open_source
+from falconage_core.arrays import Floats, end_to_end
+from falconage_core.data.plate import Plate, open_all
+from falconage_core.data.stacking import StackedColumns, side_by_side
 from falconage_core.errors import FalconError, Notes, collecting_warnings, counted, listed
-from falconage_core.samples import SampleTable, is_numeric
+from falconage_core.samples import SampleTable
 from falconage_core.source import Declared, Fold, Matrix, Moments, Source, Survey
 from falconage_core.specs import Marker
+from falconage_core.workers import Workers
 
 T = TypeVar("T")
-MOST_NAMED = 20
-
-
-@frozen
-class Plate:
-    """One input. A file is opened again when it is read, so that hundreds cost no memory."""
-
-    name: str
-    holder: Path | Source
-    samples: Sequence[str]
-
-    def open(self) -> Source:
-        source = open_source(self.holder) if isinstance(self.holder, Path) else self.holder
-        if list(source.sheet.ids) != list(self.samples):
-            raise FalconError(f"{self.name} changed while it was in use. Run again.")
-        return source
-
-    def told(self, messages: Iterable[str]) -> list[tuple[str, str]]:
-        """Pair the plate's name with each message, less the name that the message begins with."""
-        own = self.holder if isinstance(self.holder, Path) else self.holder.name
-        return [(self.name, m.removeprefix(str(own)).lstrip(":, ")) for m in messages]
 
 
 class Plates(Source):
-    def __init__(self, inputs: Sequence[Any]) -> None:
+    def __init__(self, inputs: Sequence[Any], workers: Workers) -> None:
         if not inputs:
             raise FalconError("The list of files is empty.")
-        self.plates: list[Plate] = []
-        sheets, said, bad, name_of_modality = [], [], [], {}
-        for number, given in enumerate(inputs, 1):
-            try:
-                with collecting_warnings():
-                    source = given if isinstance(given, Source) else open_source(given)
-            except FalconError as error:
-                name = str(given) if isinstance(given, str | os.PathLike) else f"input {number}"
-                bad.append((name, str(error).removeprefix(name).lstrip(":, ")))
-                continue
-            is_file = isinstance(given, str | os.PathLike) and os.path.isfile(given)
-            name = str(given) if is_file else f"{source.name} (input {number})"
-            plate = Plate(name, Path(given).absolute() if is_file else source, source.sheet.ids)
-            self.plates.append(plate)
-            self.editable |= source.editable
-            self.modality = source.modality
-            name_of_modality[source.modality] = name
-            sheets.append(source.sheet)
-            said += [(name, note.removeprefix(source.name).lstrip(":, ")) for note in source.notes]
-        refuse_files(bad, len(inputs))
+        opened = open_all(inputs, workers)
+        self.plates = [one.plate for one in opened]
+        self.editable = any(one.editable for one in opened)
+        self.modality = opened[0].modality
+        name_of_modality = {one.modality: one.plate.name for one in opened}
         if len(name_of_modality) > 1:
             kinds = " and ".join(
                 f"{name} holds {kind} data" for kind, name in name_of_modality.items()
             )
             raise FalconError(f"{kinds}. Score them apart; a sample sheet goes after --samples.")
-        sheet = SampleTable(_all_samples(self.plates), _StackedColumns(sheets))
+        sheet = SampleTable(
+            _all_samples(self.plates), StackedColumns([one.sheet for one in opened])
+        )
         super().__init__(listed((plate.name for plate in self.plates), 3), sheet, Notes())
         self.sizes = [len(plate.samples) for plate in self.plates]
         self._markers: list[Marker] = []
         self._said: set[tuple[str, str]] = set()
-        self.note(said)
+        self.note((one.plate.name, note) for one in opened for note in one.notes)
 
     def spans(self) -> Iterator[tuple[Plate, slice]]:
         """Each plate, and where its samples stand in the cohort."""
@@ -153,35 +118,6 @@ def _row_sums(source: Source, declared: Declared) -> tuple[list[str], Floats]:
     return cpgs, np.hstack(sums)
 
 
-def refuse_files(bad: Sequence[tuple[str, str]], total: int, remedy: str = "") -> None:
-    """Name every bad file with its fault, so that all can be mended before the next run."""
-    if bad:
-        lines = [f"{len(bad):,} of {counted(total, 'file')} could not be read."]
-        lines += [f"{name}: {why}" for name, why in bad[:MOST_NAMED]]
-        if rest := [name for name, _ in bad[MOST_NAMED:]]:
-            lines.append(f"The others are {', '.join(rest)}.")
-        raise FalconError("\n".join([*lines, remedy]).strip())
-
-
-def side_by_side(parts: list[Matrix]) -> Matrix:
-    """The plates' matrices as one, emptying `parts`. A feature that a plate lacks is NaN there."""
-    sizes = [part.values.shape[1] for part in parts]
-    features = list(dict.fromkeys(feature for part in parts for feature in part.features))
-    # Samples lie contiguously, so that memory is taken only as fast as the parts give it up.
-    whole = Matrix(features, np.empty((len(features), sum(sizes)), order="F"))
-    platforms = {part.platform for part in parts}
-    whole.platform = platforms.pop() if len(platforms) == 1 else ""
-    whole.unusable = end_to_end([part.unusable for part in parts], sizes)
-    whole.refused = {name: why for part in parts for name, why in part.refused.items()}
-    whole.flags = end_to_end([part.flags for part in parts], sizes)
-    whole.rejected = end_to_end([part.rejected for part in parts], sizes)
-    start = 0
-    for size in sizes:
-        part = parts.pop(0)
-        whole.values[:, start : (start := start + size)] = part.take(part.rows(features)).T
-    return whole
-
-
 def _all_samples(plates: Sequence[Plate]) -> list[str]:
     plate_of: dict[str, Plate] = {}
     for plate in plates:
@@ -193,46 +129,3 @@ def _all_samples(plates: Sequence[Plate]) -> list[str]:
             )
         plate_of |= dict.fromkeys(plate.samples, plate)
     return list(plate_of)
-
-
-class _StackedColumns(Mapping[str, Column]):
-    """The columns that the inputs themselves carry, each read when it is asked for.
-
-    One plate's "Sex" and another's "gender" are one column, "sex".
-    """
-
-    def __init__(self, sheets: Sequence[SampleTable]) -> None:
-        self._sheets = sheets
-        groups: dict[tuple[str, str], dict[int, str]] = {}
-        for number, sheet in enumerate(sheets):
-            meanings = {name: covariate_of(name) or name.lower() for name in sheet}
-            counts = Counter(meanings.values())
-            for name, meaning in meanings.items():
-                groups.setdefault((meaning, name if counts[meaning] > 1 else ""), {})[number] = name
-        # By column of the cohort: its name in each sheet that has it, by the sheet's number.
-        self._names: dict[str, dict[int, str]] = {}
-        for (meaning, _), own in groups.items():
-            first, *others = dict.fromkeys(own.values())
-            common = meaning if others and meaning in NAMES else first
-            self._names.setdefault(common, {}).update(own)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
-
-    def __len__(self) -> int:
-        return len(self._names)
-
-    def __getitem__(self, name: str) -> Column:
-        parts: list[Column] = [np.full(len(sheet.ids), np.nan) for sheet in self._sheets]
-        for number, own in self._names[name].items():
-            sheet = self._sheets[number]
-            parts[number] = sheet[own]
-            if own != name and _is_flag(own):
-                is_female = female(sheet.like({own: sheet[own]}))
-                parts[number] = np.select([is_female == 1, is_female == 0], ["F", "M"], "")
-        return np.concatenate(parts, dtype=None if all(map(is_numeric, parts)) else object)
-
-
-def _is_flag(name: str) -> bool:
-    """Whether the name says what 1 and 0 mean in its column, as "is_female" does."""
-    return covariate_of(name) == "sex" and "male" in name.lower()

@@ -13,6 +13,7 @@ from falconage_core.errors import FalconError, check_share, one_of
 from falconage_core.io.sheets import join_sheet
 from falconage_core.io.tables.table import TableLike
 from falconage_core.source import Declared, Source, ValueScale
+from falconage_core.workers import Workers
 
 
 def read(
@@ -23,13 +24,16 @@ def read(
     sex_codes: SexCodes = None,
     units: str | Mapping[str, str] | None = None,
     detection_p: float | None = None,
+    jobs: int | None = None,
+    scheduler: Any = None,
 ) -> Dataset:
     """Open a file or a frame, reading only its header and the sample sheet.
 
     `samples` is joined by id. `values` says that a matrix holds M-values ("m") or "percent",
     `sex_codes` what numeric sexes mean ("1=male,2=female"), and `units` the units of lab
     results ("albumin=g/dL"). A beta whose detection p-value is above `detection_p` (0.01) counts
-    as missing. A list of files is one cohort. A `Dataset` is taken too, and is left unchanged.
+    as missing. A list of files is one cohort, and `jobs` or `scheduler` opens them side by side.
+    A `Dataset` is taken too, and is left unchanged.
     """
     parse_sex_codes(sex_codes)
     scale = values and one_of("values", values, get_args(ValueScale))
@@ -40,7 +44,7 @@ def read(
     said["detection_p"] = detection_p
     said = {option: value for option, value in said.items() if value}
     if not isinstance(data, Dataset):
-        source = _open(data)
+        source = _open(data, Workers.of(jobs, scheduler))
         sheet, declared, uns = source.sheet, Declared(), {}
     elif samples is None and not said:
         return data
@@ -50,10 +54,10 @@ def read(
     return Dataset.of(source, sheet, evolve(declared, **said), uns)
 
 
-def _open(data: Any) -> Source:
+def _open(data: Any, workers: Workers) -> Source:
     if hasattr(data, "read") or not isinstance(data, list | tuple | Iterator):
         return open_source(data)
     inputs = list(data)
     if any(isinstance(given, Dataset) for given in inputs):
         raise FalconError("List the files or frames themselves, and give one sheet with samples=.")
-    return open_source(inputs[0]) if len(inputs) == 1 else Plates(inputs)
+    return open_source(inputs[0]) if len(inputs) == 1 else Plates(inputs, workers)

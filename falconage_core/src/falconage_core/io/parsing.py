@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 from pyarrow import csv
 
+from falconage_core.arrays import Ints
 from falconage_core.cell_text import MISSING, is_number, number
 from falconage_core.errors import FalconError, Notes
 
@@ -16,6 +19,18 @@ class LineError(Exception):
 
     def __init__(self, line: bytes, fault: str) -> None:
         self.line, self.fault = line, fault
+
+
+def line_starts(content: NDArray[np.uint8]) -> Ints:
+    """Where each line begins. Line ends are rare, so they are sought eight bytes at a time."""
+    marks = np.empty(len(content) // 8 * 8 + 8, bool)
+    marks[-8:] = False
+    np.equal(content[:-1], ord("\n"), out=marks[1 : len(content)])
+    marks[0] = True
+    words = np.flatnonzero(marks.view(np.uint64) != 0)
+    within = np.flatnonzero(marks.view(np.uint64)[words].view(bool))
+    starts: Ints = words[within >> 3] * 8 + (within & 7)
+    return starts
 
 
 class Parser:
@@ -33,7 +48,7 @@ class Parser:
             decimal_point=decimal,
         )
 
-    def __call__(self, content: bytes) -> pa.Table | None:
+    def __call__(self, content: bytes | bytearray) -> pa.Table | None:
         """None if any line is not regular."""
         whole = csv.ReadOptions(
             column_names=self._names, use_threads=False, block_size=len(content) + 1

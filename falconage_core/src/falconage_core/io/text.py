@@ -10,8 +10,9 @@ from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import cycle
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from attrs import evolve, frozen
 
@@ -66,23 +67,30 @@ class Text:
         with self._streams() as (stream, _):
             yield stream
 
-    def chunks(self, size: int = CHUNK, skip: int = 0) -> Iterator[bytes]:
-        """Yield whole lines, after the first `skip`. A second thread inflates ahead."""
+    def chunks(self, size: int = CHUNK, skip: int = 0, lent: bool = False) -> Iterator[bytearray]:
+        """Yield whole lines, after the first `skip`. A second thread inflates ahead.
+
+        A `lent` chunk is overwritten by the next: fresh memory costs more than reading into it.
+        """
         with self._streams() as (stream, raw), ThreadPoolExecutor(1) as reader:
             total, task = os.fstat(raw.fileno()).st_size, f"Reading {Path(self.name).name}"
+            # A plain file is read faster than its chunks can be handed between threads.
+            threaded = stream is not raw and cores() > 1
+            buffers = cycle([bytearray() for _ in range(1 + threaded)])
 
-            def read() -> tuple[bytes, int]:
-                chunk, rest = stream.read(size), stream.readline(LONGEST_LINE)
+            def read() -> tuple[bytearray, int]:
+                chunk = next(buffers) if lent else bytearray(size)
+                chunk[size:] = bytes(max(0, size - len(chunk)))
+                chunk[cast(io.BufferedIOBase, stream).readinto(chunk) :] = b""
+                chunk += (rest := stream.readline(LONGEST_LINE))
                 self._check_length(len(rest))
-                return chunk + rest, raw.tell()
+                return chunk, raw.tell()
+
+            def ahead() -> Callable[[], tuple[bytearray, int]]:
+                return reader.submit(read).result if threaded else read
 
             for _ in range(skip):
                 self._check_length(len(stream.readline(LONGEST_LINE)))
-
-            def ahead() -> Callable[[], tuple[bytes, int]]:
-                # A plain file is read faster than its chunks can be handed between threads.
-                return read if stream is raw or cores() == 1 else reader.submit(read).result
-
             coming = ahead()
             while (piece := coming())[0]:
                 coming = ahead()

@@ -1,7 +1,6 @@
 """`fa.score`: choose clocks, read what they declare in one pass, and score."""
 
 from collections.abc import Mapping
-from numbers import Integral
 from os import PathLike
 from typing import Any
 
@@ -16,12 +15,13 @@ from falconage_core.scoring.one_pass import Needs, prepare, run_scorers, skippin
 from falconage_core.scoring.options import Options
 from falconage_core.scoring.outcome import Outcome
 from falconage_core.scoring.plates.resume import Checkpoints, resuming
-from falconage_core.scoring.plates.run import Workers, run_plates
+from falconage_core.scoring.plates.run import run_plates
 from falconage_core.scoring.result import Result
 from falconage_core.scoring.scorer import Scorer, why_nobody
 from falconage_core.scoring.selection import COMPATIBLE, Clocks, choose
 from falconage_core.scoring.summary import skip_summary, summarise
 from falconage_core.specs import METHYLATION
+from falconage_core.workers import Workers
 
 
 def score(
@@ -58,10 +58,16 @@ def score(
     cores (0 is all), or by `scheduler`, a Dask client or address. Until all are scored, the
     finished ones are kept in the folder `resume`, by default in the cache.
     """
-    if not isinstance(jobs, Integral | None):
-        raise FalconError(f"jobs is a whole number, or 0 for all the cores; not {jobs!r}.")
+    workers = Workers.of(jobs, scheduler)
     data = read(
-        data, samples, values=values, sex_codes=sex_codes, units=units, detection_p=detection_p
+        data,
+        samples,
+        values=values,
+        sex_codes=sex_codes,
+        units=units,
+        detection_p=detection_p,
+        jobs=jobs,
+        scheduler=scheduler,
     )
     options = Options.of(
         data.modality,
@@ -87,12 +93,10 @@ def score(
         options.check_fill_names(name for scorer in scorers for name in scorer.model.features)
     if cells and fractions is None:
         expect_fractions(data, tissue)
-    allowed = jobs if jobs is None or jobs > 0 else machine.cores()
-    with machine.using_cores(allowed):
+    with machine.using_cores(workers.cores):
         if scorers and (isinstance(data.source, Plates) or scheduler is not None):
             with resuming(resume) as checkpoints:
-                workers = Workers(allowed, scheduler, checkpoints)
-                outcomes = run_plates(scorers, data, options, skipped, notes, workers)
+                outcomes = run_plates(scorers, data, options, skipped, notes, workers, checkpoints)
         else:
             outcomes = run_scorers(scorers, data, skipped, needs)
     for scorer in (scorer for scorer in scorers if scorer.clock.id in outcomes):

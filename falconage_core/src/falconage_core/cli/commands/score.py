@@ -69,7 +69,8 @@ def command(
     provenance = output and provenance_path(output)
     inputs = [*files, *(keywords[name] for name in ("samples", "fill_values", "fractions"))]
     check_outputs([output, details, components], [provenance, report], inputs)
-    data = read(files, **{name: keywords.pop(name) for name in options.READING})
+    reading = {name: keywords.pop(name) for name in options.READING}
+    data = read(files, jobs=keywords["jobs"], scheduler=keywords["scheduler"], **reading)
     covariates = as_names(adjust)
     acceleration = acceleration or bool(covariates)
     if acceleration:

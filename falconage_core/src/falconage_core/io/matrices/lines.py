@@ -23,9 +23,10 @@ from falconage_core.io.parsing import (
     Parser,
     check_last_cell,
     fitted,
+    line_starts,
     numbers_in,
 )
-from falconage_core.io.text import CHUNK, Text
+from falconage_core.io.text import CHUNK, GLANCE, Text
 from falconage_core.machine import in_parallel
 from falconage_core.probes import PREFIX, all_plain, cpg_of, is_probe, strangers
 
@@ -78,7 +79,7 @@ class Lines:
         """Every probe's id, in order."""
         ids: list[str] = []
         with self._naming_lines():
-            for chunk in self._body(CHUNK):
+            for chunk in self._body(CHUNK, lent=True):
                 starts, ends, digits, plain = self._glance(chunk, whole=True)
                 spelled = digits.tobytes().decode()
                 some = ["cg" + spelled[n : n + DIGITS] for n in range(0, len(spelled), DIGITS)]
@@ -91,7 +92,7 @@ class Lines:
         """Whether some CpG may have two lines: a pass several times faster than `probes`."""
         keys, others = [], list[str]()
         with self._naming_lines():
-            for chunk in self._body(CHUNK):
+            for chunk in self._body(CHUNK, lent=True):
                 starts, ends, digits, plain = self._glance(chunk)
                 keys.append(digits[plain])
                 for start, end in zip(starts[~plain].tolist(), ends[~plain].tolist(), strict=True):
@@ -99,8 +100,8 @@ class Lines:
         ordered = np.sort(np.concatenate([*keys, _keys(others)]))
         return bool((ordered[1:] == ordered[:-1]).any()) or len(set(others)) < len(others)
 
-    def _probes_in(self, lines: bytes) -> Iterator[str]:
-        for line in lines.splitlines():
+    def _probes_in(self, lines: bytearray) -> Iterator[str]:
+        for line in bytes(lines).splitlines():
             if is_probe(id := self._id(line)):
                 yield id
             else:
@@ -122,13 +123,13 @@ class Lines:
             if not name and n not in used and not any(any(row[n : n + 1]) for row in examples)
         ]
 
-    def _body(self, size: int) -> Iterator[bytes]:
+    def _body(self, size: int, lent: bool = False) -> Iterator[bytearray]:
         """The lines below the header. A file that lacks its end is refused."""
-        last = b""
-        for chunk in self.text.chunks(size, self.layout.skip):
-            last = last if chunk.isspace() else chunk
+        last = bytearray()
+        for chunk in self.text.chunks(size, self.layout.skip, lent):
+            last = last if chunk.isspace() else chunk[-GLANCE:]
             if not chunk.endswith((b"\n", b"\r")):
-                self._check_unended(chunk[chunk.rfind(b"\n") + 1 :])
+                self._check_unended(bytes(chunk[chunk.rfind(b"\n") + 1 :]))
             yield chunk
         if self.layout.end_marker.encode() not in last:
             raise FalconError(
@@ -147,34 +148,34 @@ class Lines:
             others = [row[n] for row in rows for n in like]
             check_last_cell(cells[last], others, f"The last line of {self.text.name}", self.notes)
 
-    def _chosen(self, wanted: Collection[str], size: int) -> Iterator[bytes]:
+    def _chosen(self, wanted: Collection[str], size: int) -> Iterator[bytearray]:
         """The lines of the `wanted` CpGs, with any that are not regular, in batches."""
         keys = np.sort(_keys([*wanted, "cg"]))
         separator, count = self.text.separator.encode(), len(self.layout.names) - 1
         batch = bytearray()
-        for chunk in self._body(CHUNK):
+        for chunk in self._body(CHUNK, lent=True):
             starts, ends, digits, plain = self._glance(chunk)
             likely = ~plain | (keys.take(np.searchsorted(keys, digits), mode="clip") == digits)
             for start, end in zip(starts[likely].tolist(), ends[likely].tolist(), strict=True):
-                line = chunk[start:end]
+                line = bytes(chunk[start:end])
                 id = self._id(line)
                 if cpg_of(id) in wanted or not is_probe(id) or line.count(separator) != count:
                     batch += line
             if len(batch) >= size:
-                yield bytes(batch)
-                batch.clear()
+                yield batch
+                batch = bytearray()
         if batch:
-            yield bytes(batch)
+            yield batch
 
-    def _glance(self, chunk: bytes, whole: bool = False) -> tuple[Ints, Ints, Digits, Bools]:
+    def _glance(self, chunk: bytearray, whole: bool = False) -> tuple[Ints, Ints, Digits, Bools]:
         """Where lines start and end, their ids' eight digits, and which are plainly just that.
 
         The others need a closer look: their id is of another form, or their length is unusual.
         Unless the id must be `whole`, a suffix may follow its digits.
         """
-        content = np.frombuffer(chunk.ljust(64), np.uint8)
-        ends = np.append(np.flatnonzero(content[: len(chunk) - 1] == ord("\n")) + 1, len(chunk))
-        starts = at = np.append(0, ends[:-1])
+        content = np.frombuffer(chunk if len(chunk) >= 64 else chunk.ljust(64), np.uint8)
+        starts = at = line_starts(content[: len(chunk)])
+        ends = np.concatenate([starts[1:], [len(chunk)]])
         if column := self.layout.id_column:
             # A separator between quotation marks misleads this, and the line is then not plain.
             separator, lines = self.text.separator.encode(), io.BytesIO(chunk)
@@ -208,13 +209,13 @@ class Lines:
         wanted: Collection[str] | None,
         labels: Sequence[int],
         values: Sequence[int],
-        content: bytes,
+        content: bytearray,
     ) -> Rows:
         """By pyarrow; failing that, without the lines of no probe; failing that, cell by cell."""
         if rows := self._regular(parser, content, len(labels), len(values)):
             return rows
         lines, passed = [], []
-        for line in content.splitlines():
+        for line in bytes(content).splitlines():
             if is_probe(id := self._id(line)) or (wanted and id in wanted):
                 lines.append(line)
             elif label := self._passed(line):
@@ -232,7 +233,9 @@ class Lines:
         probes, *texts = ([cells[n] for cells in table] for n in (self.layout.id_column, *labels))
         return Rows(probes, texts, numbers, passed)
 
-    def _regular(self, parser: Parser, content: bytes, labels: int, values: int) -> Rows | None:
+    def _regular(
+        self, parser: Parser, content: bytes | bytearray, labels: int, values: int
+    ) -> Rows | None:
         if (table := parser(content)) is None:
             return None
         probes, *texts = (table.column(n).to_pylist() for n in range(1 + labels))

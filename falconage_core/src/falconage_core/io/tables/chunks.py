@@ -10,6 +10,7 @@ from pyarrow import csv
 
 from falconage_core.arrays import Floats
 from falconage_core.cell_text import is_number
+from falconage_core.io.parsing import line_starts
 from falconage_core.io.text import Text
 from falconage_core.machine import in_parallel
 
@@ -84,7 +85,7 @@ class ChunkParser:
     def _without_blank_rows(self, chunk: bytes) -> bytes:
         """Spreadsheets write an empty row as separators. The first bytes of lines betray them."""
         text = np.frombuffer(chunk, np.uint8)
-        starts = np.append(0, np.flatnonzero(text[:-1] == ord("\n")) + 1)
+        starts = line_starts(text)
         first, second = text[starts], text.take(starts + 1, mode="clip")
         suspect = np.isin(first, [*self._filler]) & np.isin(second, [*self._filler, *b"\r\n"])
         return self._blank.sub(b"", chunk) if suspect.any() else chunk

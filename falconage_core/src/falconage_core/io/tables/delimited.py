@@ -107,7 +107,7 @@ class TextTable(Table):
         held = b""
         for chunk in self._text.chunks(max(CHUNK_BYTES, 2048 * len(self._header)), self._skip):
             if not held and b'"' in chunk and chunk.count(b'"') % 2:
-                held = chunk
+                held = bytes(chunk)
             else:
                 yield held + chunk
                 held = b""

@@ -71,6 +71,10 @@ class Table:
     def distinct(self, name: str) -> tuple[list[str], Ints]:
         """A column's different texts in their order of appearance, and each cell's among them."""
         stored = self._stored(name)
+        if isinstance(stored, Cells) and stored.codes is None:
+            values, first, rows = np.unique(stored.values, return_index=True, return_inverse=True)
+            order = np.argsort(first)
+            return Cells(values[order]).texts(), np.argsort(order)[rows]
         text = strings(stored.texts()) if isinstance(stored, Cells) else stored
         if not len(text):
             return [], np.empty(0, np.intp)

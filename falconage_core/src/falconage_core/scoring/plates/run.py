@@ -7,31 +7,23 @@ The next round reads that clock's rows again, and knows the totals.
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from typing import Any
+from functools import partial
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from falconage_core import progress
 from falconage_core.arrays import Floats, end_to_end
 from falconage_core.data.dataset import Dataset
-from falconage_core.data.plates import Plates, refuse_files
+from falconage_core.data.plate import refuse_files
+from falconage_core.data.plates import Plates
 from falconage_core.errors import FalconError, Notes, counted
 from falconage_core.scoring.one_pass import Needs, run_scorers, skipping
 from falconage_core.scoring.options import Options
 from falconage_core.scoring.outcome import Outcome
 from falconage_core.scoring.plates.resume import Checkpoints
-from falconage_core.scoring.plates.task import Finished, Round, Task
-from falconage_core.scoring.plates.workers import run_tasks
+from falconage_core.scoring.plates.task import Finished, Round, Task, score_plate
 from falconage_core.scoring.scorer import Scorer
-
-
-@frozen
-class Workers:
-    """Where plates are scored, and where finished ones are kept meanwhile."""
-
-    jobs: int | None
-    scheduler: Any
-    checkpoints: Checkpoints
+from falconage_core.workers import Workers
 
 
 def run_plates(
@@ -41,9 +33,10 @@ def run_plates(
     skipped: dict[str, str],
     notes: Notes,
     workers: Workers,
+    checkpoints: Checkpoints,
 ) -> dict[str, Outcome]:
     """As `run_scorers`, holding one plate's values at a time in each worker."""
-    plates = data.source if isinstance(data.source, Plates) else Plates([data.source])
+    plates = data.source if isinstance(data.source, Plates) else Plates([data.source], Workers())
     plates.notes = data.notes
     # A model that must see every sample at once runs here, and its rows are read here.
     together = [scorer for scorer in scorers if not scorer.splits]
@@ -55,7 +48,8 @@ def run_plates(
     round = Round(evolve(options, fractions=None), data.declared, data.awaited_surveys(), {})
     outcomes: dict[str, Outcome] = {}
     while waiting:
-        finished, totals = _run_round(plates, waiting, round, workers, notes)
+        running = _finish(_tasks(plates, waiting), round, workers, checkpoints, notes)
+        finished, totals = _collect(running, plates, checkpoints)
         _take_in(finished, plates, data, first=not round.totals)
         for plate in finished:
             skipped |= plate.skipped
@@ -78,12 +72,9 @@ def _take_in(finished: Sequence[Finished], plates: Plates, data: Dataset, first:
         data.surveyed |= end_to_end([done.surveyed for done in finished], plates.sizes)
 
 
-def _run_round(
-    plates: Plates, scorers: Sequence[Scorer], round: Round, workers: Workers, notes: Notes
-) -> tuple[list[Finished], dict[str, dict[str, Floats]]]:
-    """Each plate's result, and by clock the total of the sums that it awaits."""
+def _tasks(plates: Plates, scorers: Sequence[Scorer]) -> list[Task]:
     covariates = {name: values for s in scorers for name, values in s.covariates.items()}
-    tasks = [
+    return [
         Task(
             plate,
             [scorer.choice.within(span) for scorer in scorers],
@@ -91,28 +82,13 @@ def _run_round(
         )
         for plate, span in plates.spans()
     ]
-    done: dict[int, Finished] = {}
-    totals: defaultdict[str, dict[str, Floats]] = defaultdict(dict)
-    label = "Scoring files against the cohort" if round.totals else "Scoring files"
-    for number, finished in _finish(tasks, round, workers, notes):
-        for id, (name, sums) in finished.awaited.items():
-            totals[id][name] = totals[id].get(name, 0) + sums
-            if len(totals[id]) > 1:
-                raise FalconError(f"The model of {id} must pool the same sums in every file.")
-        done[number] = evolve(finished, awaited={})
-        progress.report(label, len(done), len(tasks))
-    bad = [task.plate.told([done[n].error])[0] for n, task in enumerate(tasks) if done[n].error]
-    kept = f"Run again to go on: the finished ones are kept in {workers.checkpoints.folder}."
-    refuse_files(bad, len(tasks), kept if len(bad) < len(tasks) else "")
-    return [done[number] for number in range(len(tasks))], dict(totals)
 
 
 def _finish(
-    tasks: Sequence[Task], round: Round, workers: Workers, notes: Notes
+    tasks: Sequence[Task], round: Round, workers: Workers, checkpoints: Checkpoints, notes: Notes
 ) -> Iterator[tuple[int, Finished]]:
     """Each task's number and result: those that an earlier run left, and then the others."""
-    checkpoints, waiting = workers.checkpoints, {}
-    paths = checkpoints.paths(tasks, round)
+    paths, waiting = checkpoints.paths(tasks, round), {}
     for number, path in enumerate(paths):
         if kept := checkpoints.load(path):
             yield number, kept
@@ -120,8 +96,28 @@ def _finish(
             waiting[number] = tasks[number]
     if (earlier := len(tasks) - len(waiting)) and not round.totals:
         notes.add(f"{earlier:,} of {counted(len(tasks), 'file')} were finished by an earlier run.")
-    with closing(run_tasks(waiting, round, workers.jobs, workers.scheduler)) as running:
-        for number, finished in running:
+    label = "Scoring files against the cohort" if round.totals else "Scoring files"
+    with closing(workers.run(partial(score_plate, round), waiting)) as running:
+        for done, (number, finished) in enumerate(running, earlier + 1):
             if not finished.error:
                 checkpoints.save(paths[number], finished)
+            progress.report(label, done, len(tasks))
             yield number, finished
+
+
+def _collect(
+    running: Iterator[tuple[int, Finished]], plates: Plates, checkpoints: Checkpoints
+) -> tuple[list[Finished], dict[str, dict[str, Floats]]]:
+    """The plates' results in their order, and by clock the total of the sums that it awaits."""
+    done = [Finished()] * len(plates.plates)
+    totals: defaultdict[str, dict[str, Floats]] = defaultdict(dict)
+    for number, finished in running:
+        for id, (name, sums) in finished.awaited.items():
+            totals[id][name] = totals[id].get(name, 0) + sums
+        done[number] = evolve(finished, awaited={})
+    bad = [p.told([f.error])[0] for p, f in zip(plates.plates, done, strict=True) if f.error]
+    kept = f"Run again to go on: the finished ones are kept in {checkpoints.folder}."
+    refuse_files(bad, len(done), kept if len(bad) < len(done) else "")
+    if uneven := [id for id, sums in totals.items() if len(sums) > 1]:
+        raise FalconError(f"The model of {uneven[0]} must pool the same sums in every file.")
+    return done, dict(totals)

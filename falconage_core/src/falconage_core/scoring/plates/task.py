@@ -5,12 +5,10 @@ from typing import Any
 
 from attrs import Factory, frozen
 
-from falconage_core import progress
 from falconage_core.arrays import Floats
 from falconage_core.data.dataset import Dataset
-from falconage_core.data.plates import Plate
+from falconage_core.data.plate import Plate
 from falconage_core.errors import FalconError, collecting_warnings
-from falconage_core.machine import using_cores
 from falconage_core.pooling import Awaited, Pool
 from falconage_core.samples import SampleTable
 from falconage_core.scoring.one_pass import Needs, prepare, skipping
@@ -37,6 +35,9 @@ class Task:
     chosen: Sequence[Choice]
     covariates: Mapping[str, Floats]
 
+    def __str__(self) -> str:
+        return self.plate.name
+
 
 @frozen
 class Finished:
@@ -51,10 +52,10 @@ class Finished:
     error: str = ""
 
 
-def score_plate(task: Task, round: Round, cores: int | None) -> Finished:
+def score_plate(round: Round, task: Task) -> Finished:
     """A bad plate comes back as a value, so that the others can still be finished."""
     try:
-        with collecting_warnings() as notes, progress.listening(None), using_cores(cores):
+        with collecting_warnings() as notes:
             finished = _scored(task, round)
     except FalconError as error:
         return Finished(error=str(error))

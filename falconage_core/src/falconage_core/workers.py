@@ -1,4 +1,4 @@
-"""Running tasks here, on this machine's cores or on a Dask cluster."""
+"""Working on many files: one after another, on this machine's cores or on a Dask cluster."""
 
 import multiprocessing
 import os
@@ -7,39 +7,56 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Generator, Mapping
-from concurrent.futures import BrokenExecutor, Future, as_completed
+from collections.abc import Callable, Generator, Mapping
+from concurrent.futures import BrokenExecutor, as_completed
 from contextlib import ExitStack
 from copy import copy
 from functools import partial
-from typing import Any
+from numbers import Integral
+from typing import Any, Self, TypeVar
 
+from attrs import frozen
+
+from falconage_core import machine, progress
 from falconage_core.errors import FalconError, listed
-from falconage_core.scoring.plates.task import Finished, Round, Task, score_plate
 
 ATTEMPTS = 3
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 600
 WATCH_SECONDS = 0.5
-Done = Generator[tuple[int, Finished], None, None]
+In = TypeVar("In")
+Out = TypeVar("Out")
+Done = Generator[tuple[int, Out], None, None]
 
 
-def run_tasks(tasks: Mapping[int, Task], round: Round, jobs: int | None, scheduler: Any) -> Done:
-    """Yield each task's number with its result, as they finish. `jobs` is a number of cores."""
-    if scheduler is not None and tasks:
-        return _on_cluster(tasks, round, scheduler)
-    if jobs and min(jobs, len(tasks)) > 1:
-        return _on_cores(dict(tasks), round, jobs)
-    return ((number, score_plate(task, round, jobs)) for number, task in tasks.items())
+@frozen
+class Workers:
+    # The cores to use, a file on each. None takes one file at a time, with threads to help.
+    cores: int | None = None
+    scheduler: Any = None
+
+    @classmethod
+    def of(cls, jobs: int | None, scheduler: Any) -> Self:
+        if not isinstance(jobs, Integral | None):
+            raise FalconError(f"jobs is a whole number, or 0 for all the cores; not {jobs!r}.")
+        return cls(jobs if jobs is None or jobs > 0 else machine.cores(), scheduler)
+
+    def run(self, work: Callable[[In], Out], tasks: Mapping[int, In]) -> Done[Out]:
+        """Yield each task's number with its result, as they finish. `str(task)` names its file."""
+        if self.scheduler is not None and tasks:
+            return _on_cluster(work, tasks, self.scheduler)
+        if self.cores and min(self.cores, len(tasks)) > 1:
+            return _on_cores(work, dict(tasks), self.cores)
+        return ((number, _do(work, task, self.cores)) for number, task in tasks.items())
 
 
-def _submitted(
-    executor: Any, tasks: Mapping[int, Task], round: Any, cores: int
-) -> dict[Future[Finished], int]:
-    return {executor.submit(score_plate, task, round, cores): n for n, task in tasks.items()}
+def _do(work: Callable[[In], Out], task: In, cores: int | None) -> Out:
+    with progress.listening(None), machine.using_cores(cores):
+        return work(task)
 
 
-def _completed(futures: dict[Future[Finished], int]) -> Done:
+def _completed(executor: Any, work: Any, tasks: Mapping[int, Any], cores: int) -> Done[Any]:
+    futures = {executor.submit(_do, work, task, cores): number for number, task in tasks.items()}
     for future in as_completed(futures):
         yield futures.pop(future), future.result()
 
@@ -59,10 +76,10 @@ def _follow(parent: int) -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
-def _on_cores(waiting: dict[int, Task], round: Round, jobs: int) -> Done:
+def _on_cores(work: Callable[[In], Out], waiting: dict[int, In], cores: int) -> Done[Out]:
     import loky
 
-    workers = min(jobs, len(waiting))
+    workers = min(cores, len(waiting))
     deaths: Counter[int] = Counter()
     while waiting:
         # A fork has nothing to import, but is safe only where no other thread may hold a lock.
@@ -72,22 +89,21 @@ def _on_cores(waiting: dict[int, Task], round: Round, jobs: int) -> Done:
             workers, context=context, timeout=20, initializer=_follow, initargs=(os.getpid(),)
         )
         try:
-            for number, finished in _completed(_submitted(pool, waiting, round, jobs // workers)):
+            for number, result in _completed(pool, work, waiting, cores // workers):
                 del waiting[number]
-                yield number, finished
+                yield number, result
         except BrokenExecutor as error:
             deaths[len(waiting)] += 1
             if deaths[len(waiting)] == ATTEMPTS:
-                names = listed((task.plate.name for task in waiting.values()), workers)
                 raise FalconError(
-                    f"Workers died {ATTEMPTS} times on {names}. "
+                    f"Workers died {ATTEMPTS} times on {listed(waiting.values(), workers)}. "
                     "They may be out of memory: lower --jobs."
                 ) from error
         finally:
             pool.shutdown(kill_workers=bool(waiting))
 
 
-def _on_cluster(tasks: Mapping[int, Task], round: Round, scheduler: Any) -> Done:
+def _on_cluster(work: Callable[[In], Out], tasks: Mapping[int, In], scheduler: Any) -> Done[Out]:
     try:
         import distributed
     except ImportError as error:
@@ -103,9 +119,9 @@ def _on_cluster(tasks: Mapping[int, Task], round: Round, scheduler: Any) -> Done
             executor = client.get_executor(pure=False)
             stack.callback(executor.shutdown, wait=False)  # cancels what is still waiting
             # Sent once, as a task, which unlike scattered data outlives the worker that held it.
-            shared = client.submit(partial(copy, round), pure=False)
+            shared = client.submit(partial(copy, work), pure=False)
             # Dask itself gives a dead worker's tasks to another.
-            yield from _completed(_submitted(executor, tasks, shared, cores=1))
+            yield from _completed(executor, shared, tasks, cores=1)
         except Exception as error:
             raise FalconError(
                 f"The Dask cluster at {scheduler} failed: {type(error).__name__}: {error}. Check "

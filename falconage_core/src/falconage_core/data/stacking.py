@@ -1,0 +1,73 @@
+"""The matrices and sheets of several inputs, joined as a merged file would have them."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from falconage_core.arrays import Column, end_to_end
+from falconage_core.covariates import NAMES, covariate_of, female
+from falconage_core.samples import SampleTable, is_numeric
+from falconage_core.source import Matrix
+
+
+def side_by_side(parts: list[Matrix]) -> Matrix:
+    """The plates' matrices as one, emptying `parts`. A feature that a plate lacks is NaN there."""
+    sizes = [part.values.shape[1] for part in parts]
+    features = list(dict.fromkeys(feature for part in parts for feature in part.features))
+    # Samples lie contiguously, so that memory is taken only as fast as the parts give it up.
+    whole = Matrix(features, np.empty((len(features), sum(sizes)), order="F"))
+    platforms = {part.platform for part in parts}
+    whole.platform = platforms.pop() if len(platforms) == 1 else ""
+    whole.unusable = end_to_end([part.unusable for part in parts], sizes)
+    whole.refused = {name: why for part in parts for name, why in part.refused.items()}
+    whole.flags = end_to_end([part.flags for part in parts], sizes)
+    whole.rejected = end_to_end([part.rejected for part in parts], sizes)
+    start = 0
+    for size in sizes:
+        part = parts.pop(0)
+        whole.values[:, start : (start := start + size)] = part.take(part.rows(features)).T
+    return whole
+
+
+class StackedColumns(Mapping[str, Column]):
+    """The columns that the inputs themselves carry, each read when it is asked for.
+
+    One plate's "Sex" and another's "gender" are one column, "sex".
+    """
+
+    def __init__(self, sheets: Sequence[SampleTable]) -> None:
+        self._sheets = sheets
+        groups: dict[tuple[str, str], dict[int, str]] = {}
+        for number, sheet in enumerate(sheets):
+            meanings = {name: covariate_of(name) or name.lower() for name in sheet}
+            counts = Counter(meanings.values())
+            for name, meaning in meanings.items():
+                groups.setdefault((meaning, name if counts[meaning] > 1 else ""), {})[number] = name
+        # By column of the cohort: its name in each sheet that has it, by the sheet's number.
+        self._names: dict[str, dict[int, str]] = {}
+        for (meaning, _), own in groups.items():
+            first, *others = dict.fromkeys(own.values())
+            common = meaning if others and meaning in NAMES else first
+            self._names.setdefault(common, {}).update(own)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __getitem__(self, name: str) -> Column:
+        parts: list[Column] = [np.full(len(sheet.ids), np.nan) for sheet in self._sheets]
+        for number, own in self._names[name].items():
+            sheet = self._sheets[number]
+            parts[number] = sheet[own]
+            if own != name and _is_flag(own):
+                is_female = female(sheet.like({own: sheet[own]}))
+                parts[number] = np.select([is_female == 1, is_female == 0], ["F", "M"], "")
+        return np.concatenate(parts, dtype=None if all(map(is_numeric, parts)) else object)
+
+
+def _is_flag(name: str) -> bool:
+    """Whether the name says what 1 and 0 mean in its column, as "is_female" does."""
+    return covariate_of(name) == "sex" and "male" in name.lower()
