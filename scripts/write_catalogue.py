@@ -59,7 +59,7 @@ def row(clock: Clock) -> dict[str, str]:
 def table(heading: str, clocks: list[Clock]) -> Iterator[str]:
     if rows := [row(clock) for clock in clocks]:
         lines = [list(rows[0]), ["---"] * len(rows[0]), *(cells.values() for cells in rows)]
-        yield f"## {heading}\n\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines)
+        yield f"### {heading}\n\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def sections() -> Iterator[str]:
@@ -75,7 +75,7 @@ def sections() -> Iterator[str]:
         yield from table(heading, [clock for clock in of_betas if clock.scale_type in scales])
     yield from table("Clinical clocks", [c for c in clocks if c.modality != METHYLATION])
     yield (
-        f"## Protein EpiScores\n\nScores in blood for plasma proteins "
+        f"### Protein EpiScores\n\nScores in blood for plasma proteins "
         f"([Gadd et al. 2022](https://doi.org/{episcores[0].doi})), from one source. "
         "`--clocks 'episcore_*'` runs them all. Each id is `episcore_` and one of:"
     )
