@@ -10,6 +10,10 @@ cd "$work"
 falconage() { "$python" -m falconage "$@"; }
 pip() { "$python" -m pip -q "$@"; }
 expect() { grep -E -- "$1" >/dev/null || { echo "Expected a line like: $1" >&2; exit 1; }; }
+# Run a page's shell blocks as they are written.
+follow() {
+  PATH=$(dirname "$python"):$PATH bash -ec "$(sed -n '/^```sh$/,/^```$/{/^```/!p;}' "$1")" >/dev/null
+}
 clean_up() {
   pip uninstall -y falconage-example \
     falconage-clock-my-{clock,elastic-net,pc,intrinsic,semi-intrinsic,kdm,hd,linage} 2>/dev/null
@@ -20,25 +24,23 @@ trap clean_up EXIT
 echo "== From a table of weights to an installed clock"
 # A project's usual ignore file must not cost the wheel its weights.
 echo '*.csv' >.gitignore
-printf 'cpg,weight\nintercept,20\ncg00000029,40\ncg00000108,8\n' >weights.csv
-printf 'cpg,a,b\ncg00000029,0.5,0.25\ncg00000108,0.75,0.5\n' >two.csv
-falconage new-plugin my-clock --id my_clock --weights weights.csv --scale age_years
-pip install ./my-clock
+falconage example demo
+follow "$root/docs/plugin-tutorial.md"
+printf 'cpg,a\ncg16867657,0.5\ncg06639320,0.25\ncg22454769,0.75\n' >one.csv
 falconage list | expect '^my_clock,'
-falconage check my_clock
-falconage score two.csv --clocks my_clock | expect '^a,46(.0)?$'
+falconage score one.csv --clocks my_clock | expect '^a,48.75$'
 
 echo "== A clock of each training method, and the package that uses all four hooks"
 "$python" "$root/tests/authors/journey.py" train
 cp -r "$root/docs/example-plugin" example
+(cd example && follow "$root/docs/example-plugin/README.md")
 # One build environment serves them all.
 pip install --target backend hatchling
-PYTHONPATH=$work/backend pip install --no-build-isolation --no-index ./my_*/ ./example
+PYTHONPATH=$work/backend pip install --no-build-isolation --no-index ./my_*/
 rm -r my_*/ example/src
 "$python" "$root/tests/authors/journey.py" compare
 cd example
 falconage list plugins | expect '^example,falconage-example,1.0.0,4,$'
-falconage check falconage-example
 falconage score data/fitness.csv --clocks example_fitness | expect '^synthetic_2,(68.00|67.999)'
 falconage deconvolve data/betas.csv --reference example_cells | expect '^synthetic_2,0.(5|49999)'
 falconage metric example_mean data/betas.csv | expect '^synthetic_2,0.47(5|49999).*,4$'

@@ -1,12 +1,16 @@
 #!/usr/bin/env bash
-# Install from a built wheel and from git, with run-time dependencies only, and use each
-# outside the checkout. Usage: wheel.sh EMPTY_FOLDER
+# Install as the README says, from a built wheel and from git, with run-time dependencies only,
+# and use each outside the checkout. Usage: wheel.sh EMPTY_FOLDER
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 data="$root/../shared/data/methylation"
 cd "$1"
-python3 -m venv env
-export PATH="$PWD/env/bin:$PATH"
+
+# The README's first command makes the environment.
+git clone -q "$root" clone
+command=$(grep '^python3 -m venv .* && falconage score' clone/README.md)
+(cd clone && bash -c "$command") | grep -c '^synthetic_' | grep -qx 40
+export PATH="$PWD/clone/.venv/bin:$PATH"
 
 scores() {
   falconage example demo
@@ -22,10 +26,10 @@ scores() {
 
 pip wheel -q --no-deps -w dist "$root"
 [ "$(wc -c <dist/falconage-*.whl)" -lt 25000000 ]
-pip install -q dist/falconage-*.whl
+pip install -q --no-deps --force-reinstall dist/falconage-*.whl
 scores wheel.csv
 falconage check
-bash "$root/.ci/plugins.sh" "$PWD/env/bin/python"
+bash "$root/.ci/plugins.sh" "$PWD/clone/.venv/bin/python"
 
 pip install -q --no-deps --force-reinstall "git+file://$root"
 scores git.csv

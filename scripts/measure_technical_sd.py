@@ -3,7 +3,7 @@
     python scripts/measure_technical_sd.py BETAS SHEET [--write]
 
 The sheet needs `subject` and `age`. `--write` also sets `technical_sd` in the clocks' manifests.
-The figures in docs/reliability.md come from the 36 pairs of GSE55763 (Lehne et al. 2015).
+The figures in docs/catalogue.md come from the 36 pairs of GSE55763 (Lehne et al. 2015).
 """
 
 import argparse

@@ -34,6 +34,7 @@ DECIMAL = re.compile(r"\d+\.(\d+)")
 RUNNERS = ("sh", "python")
 NEEDS_DATA = "needs reference data"
 STAND_INS = {
+    "array.csv.gz": "methylation/gse38608_brain27k.csv.gz",
     "saliva.csv.gz": "cell-types/dummy_epithelial_betas.csv.gz",
     "cortex.csv.gz": "cell-types/brain_bulk_betas.csv.gz",
     "cortex_sheet.csv.gz": "cell-types/brain_bulk_samples.csv.gz",

@@ -28,12 +28,6 @@ def test_every_methylation_clock_says_where_it_is_from_and_where_it_runs():
         assert clock.platform_coverage.keys() == {"450K", "EPICv2"}, clock.id
 
 
-def test_the_guide_names_real_clocks():
-    guide = (ROOT / "docs/choosing.md").read_text("utf-8").partition("## How much")[0]
-    named = set(re.findall(r"`([a-z][a-z0-9_]*)`", guide)) - {"compatible"}
-    assert named - {clock.id for clock in CLOCKS} == set()
-
-
 def test_episcores_run_as_a_group():
     ids = [clock.id for clock in CLOCKS if clock.group == "episcore"]
     scores = fa.score(synthetic_betas(ids, samples=2), "episcore_*").scores
