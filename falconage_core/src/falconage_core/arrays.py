@@ -45,11 +45,12 @@ def to_arrow(column: Any) -> pa.Array:
         valid = np.packbits(~np.isnan(values), bitorder="little")
         kind, buffers = pa.from_numpy_dtype(values.dtype), [valid, values]
     else:
-        cells = [
-            cell if type(cell) is str else "" if cell is None or cell != cell else str(cell)
-            for cell in (column.tolist() if isinstance(column, np.ndarray) else column)
-        ]
-        text = "".join(cells)
+        cells = column.tolist() if isinstance(column, np.ndarray) else column
+        try:
+            text = "".join(cells)
+        except TypeError:
+            cells = ["" if cell is None or cell != cell else str(cell) for cell in cells]
+            text = "".join(cells)
         sizes = map(len, cells if text.isascii() else map(str.encode, cells))
         lengths = np.fromiter(sizes, np.int64, len(cells))
         valid = np.packbits(lengths > 0, bitorder="little")

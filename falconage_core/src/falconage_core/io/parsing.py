@@ -1,17 +1,21 @@
 """What the readers of text share: pyarrow's parser, and naming what it rejects."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import csv
 
-from falconage_core.arrays import Ints
+from falconage_core.arrays import Floats, Ints, to_floats
 from falconage_core.cell_text import MISSING, is_number, number
 from falconage_core.errors import FalconError, Notes
 
 BATCH_BYTES = 4 << 20
+# The columns of text, and those of numbers as rows x columns.
+Parsed = tuple[list[list[str]], Floats]
 
 
 class LineError(Exception):
@@ -48,7 +52,7 @@ class Parser:
             decimal_point=decimal,
         )
 
-    def __call__(self, content: bytes | bytearray) -> pa.Table | None:
+    def __call__(self, content: Any) -> pa.Table | None:
         """None if any line is not regular."""
         whole = csv.ReadOptions(
             column_names=self._names, use_threads=False, block_size=len(content) + 1
@@ -57,6 +61,44 @@ class Parser:
             return csv.read_csv(pa.py_buffer(content), whole, self._dialect, self._conversion)
         except pa.ArrowInvalid:
             return None
+
+    def rows(self, content: bytes | bytearray, texts: int, numbers: int) -> Parsed | None:
+        """The first columns as text, and the next as numbers."""
+        if (table := self(content)) is None:
+            return None
+        values = to_floats(table.select(range(texts, texts + numbers)))
+        return [table.column(n).to_pylist() for n in range(texts)], values
+
+
+def one_column_parser(decimal: str) -> Parser:
+    """For numbers that stand one to a line. pyarrow is slow to set up thousands of columns."""
+    return Parser(1, {0: pa.float64()}, "\x1f", decimal)
+
+
+class LongLineParser:
+    """Lines of an id and very many numbers, which are parsed as a single column."""
+
+    def __init__(self, width: int, separator: str, decimal: str) -> None:
+        self._width, self._separator = width, ord(separator)
+        self._parser = one_column_parser(decimal)
+
+    def rows(self, content: bytes | bytearray, texts: int, numbers: int) -> Parsed | None:
+        if not content:
+            return None
+        text = np.frombuffer(content, np.uint8)
+        separators = text == self._separator
+        column = text + separators.view(np.uint8) * np.uint8((ord("\n") - self._separator) % 256)
+        ids = []
+        for start, end in pairwise([*line_starts(text).tolist(), len(text)]):
+            if np.count_nonzero(separators[start:end]) != self._width - 1:
+                return None
+            id_end = content.index(self._separator, start)
+            ids.append(content[start:id_end].strip(b'"').decode("latin-1"))
+            column[start:id_end] = ord("0")
+        table = self._parser(column)
+        if table is None or table.num_rows != len(ids) * self._width:
+            return None
+        return [ids], np.ascontiguousarray(to_floats(table).reshape(len(ids), -1)[:, 1:])
 
 
 def fitted(line: bytes, cells: list[str], width: int, named: int) -> list[str]:

@@ -1,10 +1,11 @@
 """What one clock made of each sample."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Self
 
 import numpy as np
-from attrs import Factory, define, fields
+from attrs import Factory, define, evolve, fields
 
 from falconage_core.arrays import Bools, Floats, Remarks, end_to_end
 
@@ -34,6 +35,18 @@ class Outcome:
         sizes = [len(part.score) for part in parts]
         columns = ([getattr(part, field.name) for part in parts] for field in fields(cls))
         return cls(*(end_to_end(pieces, sizes) for pieces in columns))
+
+    @classmethod
+    def gathered(cls, parts: Iterable[Self], size: int) -> Self:
+        """As `joined`, for parts still to be made: their components are never held twice."""
+        components: defaultdict[str, Floats] = defaultdict(lambda: np.full(size, np.nan))
+        rest, start = [], 0
+        for part in parts:
+            samples = slice(start, start := start + len(part.score))
+            for name, values in part.components.items():
+                components[name][samples] = values
+            rest.append(evolve(part, components={}))
+        return evolve(cls.joined(rest), components=dict(components))
 
     def note_texts(self) -> list[str]:
         """Each sample's reasons and notes, as one line."""

@@ -80,7 +80,8 @@ class Scorer:
 
     def score(self, matrix: Matrix, pool: Pool = WHOLE) -> Outcome:
         if not self.folded:
-            return Outcome.joined([outcome for outcome, _ in self.chunks(matrix, pool)])
+            parts = (outcome for outcome, _ in self.chunks(matrix, pool))
+            return Outcome.gathered(parts, len(self._data))
         sums = self.folded.take_sums(matrix.folded[self.clock.id])
         gaps = Gaps("reference", np.ones(1, bool), np.zeros(1), self._options.min_coverage)
         known = self.covariates | self._derived(matrix)

@@ -12,7 +12,7 @@ import pyarrow as pa
 from attrs import Factory, frozen
 from numpy.typing import NDArray
 
-from falconage_core.arrays import Bools, Floats, Ints, to_floats
+from falconage_core.arrays import Bools, Floats, Ints
 from falconage_core.cell_text import is_number
 from falconage_core.errors import FalconError, Notes, counted, listed
 from falconage_core.io.matrices.layout import ProbesDown
@@ -20,6 +20,7 @@ from falconage_core.io.names import PROBE_ID
 from falconage_core.io.parsing import (
     BATCH_BYTES,
     LineError,
+    LongLineParser,
     Parser,
     check_last_cell,
     fitted,
@@ -33,6 +34,7 @@ from falconage_core.probes import PREFIX, all_plain, cpg_of, is_probe, strangers
 Digits = NDArray[np.uint64]
 DIGITS = PREFIX - len("cg")
 ALL_TRUE = int.from_bytes(b"\1" * DIGITS)
+MANY_COLUMNS = 600
 
 
 @frozen
@@ -58,13 +60,7 @@ class Lines:
         self, wanted: Collection[str] | None, labels: Sequence[int], values: Sequence[int]
     ) -> Iterator[Rows]:
         """Yield the rows of the `wanted` CpGs, and perhaps others. None is all."""
-        names, text = self.layout.names, self.text
-        types = dict.fromkeys([self.layout.id_column, *labels], pa.string())
-        types |= dict.fromkeys(values, pa.float64())
-        types |= dict.fromkeys(self._blank_columns(), pa.null())
-        parser = Parser(len(names), types, text.separator, text.decimal)
-        # pyarrow pays for each column of each batch, so wide files need larger batches.
-        size = min(BATCH_BYTES + 16_000 * len(names), 4 * BATCH_BYTES)
+        parser, size = self._parser(labels, values)
         batches = self._body(size) if wanted is None else self._chosen(wanted, size)
         passed = []
         with self._naming_lines():
@@ -73,7 +69,21 @@ class Lines:
                 yield rows
         if passed:
             lines = f"{counted(len(passed), 'line')} with no probe id"
-            self.notes.add(f"{text.name}: left out {lines}: {listed(map(repr, passed))}.")
+            self.notes.add(f"{self.text.name}: left out {lines}: {listed(map(repr, passed))}.")
+
+    def _parser(
+        self, labels: Sequence[int], values: Sequence[int]
+    ) -> tuple[Parser | LongLineParser, int]:
+        """With the size of its batches."""
+        width, separator, decimal = len(self.layout.names), self.text.separator, self.text.decimal
+        if width > MANY_COLUMNS and list(values) == list(range(1, width)) and separator != decimal:
+            return LongLineParser(width, separator, decimal), BATCH_BYTES
+        types = dict.fromkeys([self.layout.id_column, *labels], pa.string())
+        types |= dict.fromkeys(values, pa.float64())
+        types |= dict.fromkeys(self._blank_columns(), pa.null())
+        # pyarrow pays for each column of each batch, so wide files need larger batches.
+        size = min(BATCH_BYTES + 16_000 * width, 4 * BATCH_BYTES)
+        return Parser(width, types, separator, decimal), size
 
     def probes(self) -> list[str]:
         """Every probe's id, in order."""
@@ -205,7 +215,7 @@ class Lines:
 
     def _parse(
         self,
-        parser: Parser,
+        parser: Parser | LongLineParser,
         wanted: Collection[str] | None,
         labels: Sequence[int],
         values: Sequence[int],
@@ -234,18 +244,17 @@ class Lines:
         return Rows(probes, texts, numbers, passed)
 
     def _regular(
-        self, parser: Parser, content: bytes | bytearray, labels: int, values: int
+        self, parser: Parser | LongLineParser, content: bytes | bytearray, labels: int, values: int
     ) -> Rows | None:
-        if (table := parser(content)) is None:
+        if (parsed := parser.rows(content, 1 + labels, values)) is None:
             return None
-        probes, *texts = (table.column(n).to_pylist() for n in range(1 + labels))
+        (probes, *texts), numbers = parsed
         if not all_plain(probes) and strangers(probes := list(map(str.strip, probes))):
             return None
         # In a column that is not read, a stray quotation mark can swallow whole lines.
-        unread = table.num_columns < len(self.layout.names) or labels
+        unread = 1 + values < len(self.layout.names)
         if unread and b'"' in content and len(probes) != content.strip().count(b"\n") + 1:
             return None
-        numbers = to_floats(table.select(range(1 + labels, 1 + labels + values)))
         return Rows(probes, [list(map(str.strip, text)) for text in texts], numbers)
 
     def _passed(self, line: bytes) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator
 from functools import partial
 
 import numpy as np
-import pyarrow as pa
 
 from falconage_core import progress
 from falconage_core.arrays import Floats, Ints, to_floats
@@ -23,6 +22,7 @@ from falconage_core.io.parsing import (
     check_last_cell,
     fitted,
     numbers_in,
+    one_column_parser,
 )
 from falconage_core.io.sheets import carried_sheet
 from falconage_core.io.text import GLANCE, Text
@@ -60,7 +60,7 @@ class SampleLines(MethylationSource):
         # Cutting out a cell costs as much as parsing ten that stand together.
         dense = wanted is not None and len(chosen) > len(self._names) / 10
         cut = np.union1d(chosen, probes_for(None, self._names)).astype(np.intp) if dense else chosen
-        parser = Parser(1, {0: pa.float64()}, "\x1f", self._text.decimal)
+        parser = one_column_parser(self._text.decimal)
         groups = in_parallel(partial(self._parse, parser, cut, chosen), self._batches())
         order, done = np.argsort(np.argsort(self._lines)), 0
         for values in by_feature(groups, len(chosen), len(order)):
