@@ -9,6 +9,7 @@ from attrs import frozen
 from falconage_core.errors import counted
 
 NEGLIGIBLE = 0.01  # of the largest term
+SMOKING = {0.0: "none", 1.0: "light", 2.0: "moderate", 3.0: "heavy"}
 
 
 @frozen
@@ -20,13 +21,14 @@ class Term:
 
 
 def worded(title: str, value: float, unit: str = "", note: str = "") -> tuple[str, str]:
-    """A title and a reading. "Smoking, 0 to 3" at 2 becomes "Smoking" and "2 of 3"."""
+    """A title and a reading. "Use, 0 to 5" at 2 becomes "Use" and "2 of 5"."""
     title, scale, top = title.partition(", 0 to ")
     if np.isnan(value):
         return title, note
     digits = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
     unit = f"of {top}" if scale else unit.replace("umol", "µmol").replace("m2", "m²")
     amount = f"{digits}%" if unit == "%" else f"{digits} {unit}".strip()
+    amount = SMOKING.get(value, amount) if scale and title == "Smoking" else amount
     return title, amount + (f", {note}" if note else "")
 
 

@@ -137,3 +137,26 @@ def test_a_septic_cohorts_counts_confirm_its_percentages(labs):
     labs["lymphocytes (%)"] /= 10
     labs["lymphocyte_count (10^9/L)"] = labs["lymphocytes (%)"] * labs["wbc (10^9/L)"] / 100
     assert fa.score(labs, "phenoage").scores.notna().all(axis=None)
+
+
+@pytest.mark.parametrize("written", ["138/84", "138 / 84 mmHg"])
+def test_a_blood_pressure_is_read_as_it_is_written(patient, tmp_path, written):
+    apart = patient.astype(object)
+    apart.loc[["systolic_bp", "diastolic_bp"], "value"] = 138, 84
+    joint = apart.drop("diastolic_bp").rename({"systolic_bp": "Blood Pressure"})
+    joint.loc["Blood Pressure", "value"] = written
+    apart.to_csv(tmp_path / "apart.csv")
+    joint.to_csv(tmp_path / "joint.csv")
+    scores = [fa.score(tmp_path / f"{name}.csv", CLOCKS).scores for name in ("apart", "joint")]
+    pd.testing.assert_frame_equal(*scores)
+
+
+def test_half_a_blood_pressure_is_refused():
+    with pytest.raises(fa.FalconError, match="as 138/84, not '120'"):
+        fa.read(pd.DataFrame({"age": [50, 60], "BP (mmHg)": ["138/84", "120"]}))
+
+
+def test_a_misspelt_test_is_pointed_out(patient, tmp_path):
+    patient.rename({"albumin": "Albumen"}).to_csv(path := tmp_path / "typed.csv")
+    with pytest.warns(fa.FalconWarning, match=r"Albumen \(g/dL\) is not used. If it is albumin"):
+        fa.score(path, "linage2", impute="reference")

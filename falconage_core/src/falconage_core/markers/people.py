@@ -1,5 +1,6 @@
 """Who the rows of a table of measurements are: their ids, and the columns about them."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from falconage_core import covariates
 from falconage_core.arrays import Column, Floats
+from falconage_core.cell_text import MISSING
 from falconage_core.errors import FalconError, Notes
 from falconage_core.io.tables.cells import strings
 from falconage_core.io.tables.table import Table, find_names
@@ -20,6 +22,7 @@ ID_NAMES = (
     r"(sample|patient|subject|participant|person)(name)?|name",
 )
 MONTHS = r"ridageex|age(in)?(months?|mo)"
+PRESSURES = re.compile(r"(?P<systolic>[\d.,]+) ?/ ?(?P<diastolic>[\d.,]+)(?P<unit>\D*)")
 ONE_PATIENT = "patient"
 
 
@@ -61,6 +64,22 @@ def with_units_row(table: Table, vocabulary: Vocabulary) -> Table:
         unit = unit.strip("()[]-") if name in units or find_names([name], "age") else ""
         columns[f"{name} ({unit})" if unit else name] = strings(cells)
     return Table(table.name, columns, table.decimal)
+
+
+def with_pressures(table: Table) -> Table:
+    """If a blood pressure is written as 138/84, the table with a column for each of the two."""
+    for name in find_names(table.names, r"(bp|bloodpressure)(mmhg|kpa)?")[:1]:
+        cells = table.text(name)
+        if any(pairs := [PRESSURES.fullmatch(cell) for cell in cells]):
+            for cell in (c for c, pair in zip(cells, pairs, strict=True) if not pair):
+                if cell not in MISSING:
+                    raise FalconError(f"{table.name}: write {name} as 138/84, not {cell[:40]!r}.")
+            columns = {other: table.text(other) for other in table.names if other != name}
+            for side in ("systolic", "diastolic"):
+                own = [pair[side] + pair["unit"] if pair else "" for pair in pairs]
+                columns.setdefault(f"{side} {name}", own)
+            return Table(table.name, {n: strings(c) for n, c in columns.items()}, table.decimal)
+    return table
 
 
 def personal_columns(names: Sequence[str]) -> tuple[list[str], list[str]]:

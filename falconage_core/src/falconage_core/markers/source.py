@@ -104,8 +104,8 @@ class Measurements(Source):
 
     def _by_person(self, table: Table) -> Table:
         if self._roles:
-            return widened(table, self._roles)
-        return people.with_units_row(table, self._vocabulary)
+            return people.with_pressures(widened(table, self._roles))
+        return people.with_pressures(people.with_units_row(table, self._vocabulary))
 
     def _claims(self, declared: Declared) -> dict[str, list[Claim]]:
         return find_claims(self._table.names, self._vocabulary, declared.units)
@@ -143,10 +143,19 @@ class Measurements(Source):
         """Name what looks like a result and was not used, when a wanted marker is absent."""
         used = {*self._personal, *plain, *(c.column for found in claims.values() for c in found)}
         others = [name for name in self._table.names[:500] if absent and name not in used]
-        misspelt = [n for n in others if difflib.get_close_matches(n.lower(), absent, 1, 0.8)]
-        unknown = [name for name in others if self._roles or "(" in name or name in misspelt]
-        if unknown:
-            self.notes.add(f"{self.name}: no marker is known as {listed(unknown, 8)}.")
+        misspelt = {
+            name: meant
+            for name in others
+            for meant in difflib.get_close_matches(name.lower().split(" (")[0], absent, 1, 0.8)
+        }
+        self.notes.add(
+            *(
+                f"{self.name}: {name} is not used. If it is {meant}, rename it so."
+                for name, meant in misspelt.items()
+            )
+        )
+        if unknown := [n for n in others if (self._roles or "(" in n) and n not in misspelt]:
+            self.notes.add(f"{self.name}: no marker is known as {listed(unknown, 12)}.")
 
 
 class FrameMeasurements(Measurements):
