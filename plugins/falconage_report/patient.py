@@ -45,7 +45,7 @@ def patient_report(explained: Explanation) -> str:
     if len(explained.samples) != 1:
         raise FalconError(
             f"A patient report is for one person, not {counted(len(explained.samples), 'sample')}. "
-            f"Choose one with --sample (sample=): {listed(explained.samples)}."
+            f"Choose one with --sample: {listed(explained.samples)}."
         )
     clock, markers = explained.clock, explained.by["marker"]
     known = {name: float(values[0]) for name, values in explained.covariates.items()}

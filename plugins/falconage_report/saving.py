@@ -6,7 +6,7 @@ from typing import Any
 
 from falconage_core.errors import FalconError
 from falconage_core.io import write
-from falconage_core.scoring.acceleration import Names, as_names
+from falconage_core.scoring.acceleration import Names, adjusted_for
 from falconage_core.scoring.explanation import Explanation, explanation
 from falconage_core.scoring.result import Result
 from falconage_core.scoring.selection import ClockLike
@@ -23,7 +23,7 @@ def report(result: Any, path: str | PathLike[str] | None = None, *, adjust: Name
     outputs = [Path(path)] if path else []
     if isinstance(result, Result):
         write.check_destinations(outputs, [result.data.source.name])
-        page = cohort_report(result, adjust=as_names(adjust))
+        page = cohort_report(result, adjust=adjusted_for(adjust))
     elif isinstance(explained := getattr(result, "explanation", None), Explanation):
         write.check_destinations(outputs, [explained.source])
         page = patient_report(explained)

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from falconage_core.cli import options
 from falconage_core.cli.options import PATH
 
 
@@ -18,28 +19,38 @@ Examples:
 )
 @click.argument("scores", type=PATH, nargs=-1, required=True)
 @click.option("--samples", type=PATH, metavar="SHEET", required=True, help="The outcomes, by id.")
-@click.option("-o", "--output", type=PATH, metavar="DIR", required=True, help="Write here.")
-@click.option("--time", metavar="COL", help="Time to the event, or to the last contact.")
-@click.option("--event", metavar="COL[=VALUE]", help="1 for the event and 0 for censored.")
+@click.option(
+    "-o",
+    "--output",
+    type=PATH,
+    metavar="DIR",
+    required=True,
+    help="Write the tables and report here.",
+)
+@click.option("--time", metavar="COLUMN", help="Time to the event, or to the last contact.")
+@click.option("--event", metavar="COLUMN[=VALUE]", help="1 for the event and 0 for censored.")
 @click.option("--time-unit", metavar="months|years|days", help="What --time is in.")
-@click.option("--horizons", default="end", metavar="2,10,end", help="In years. Default: end.")
-@click.option("--case", metavar="COL[=VALUE]", help="Compare cases with controls.")
-@click.option("--clocks", metavar="COL,COL", help="Default: every column of numbers.")
-@click.option("--falling", metavar="COL,COL", help="Outside scores that fall with age.")
-@click.option("--age", metavar="COL", help="Age in years. Default: the sheet's age.")
-@click.option("--sex", metavar="COL", help="Default: the sheet's sex.")
-@click.option("--sex-codes", metavar="1=male,2=female", help="What numeric sexes mean.")
-@click.option("--where", metavar="COL=VALUE", multiple=True, help="Keep only these people.")
-@click.option("--by", metavar="COL", help="Add results for each subgroup.")
-@click.option("--age-bins", metavar="55-64,65-74", help="For quartiles. Default: such decades.")
-@click.option("--healthspan", metavar="COL,COL", help="Markers to compare between quartiles.")
+@options.commas("--horizons", "2,10,end", "In years. Default: end.")
+@click.option("--case", metavar="COLUMN[=VALUE]", help="Compare cases with controls.")
+@options.commas("--clocks", "COLUMN,COLUMN", "Default: every column of numbers.")
+@options.commas("--falling", "COLUMN,COLUMN", "Outside scores that fall with age.")
+@click.option("--age", metavar="COLUMN", help="Age in years. Default: the sheet's age.")
+@click.option("--sex", metavar="COLUMN", help="Default: the sheet's sex.")
+@options.sex_codes
+@click.option("--where", metavar="COLUMN=VALUE", multiple=True, help="Keep only these people.")
+@click.option("--by", metavar="COLUMN", help="Add results for each subgroup.")
+@options.commas("--age-bins", "55-64,65-74", "For quartiles. Default: such decades.")
+@options.commas("--healthspan", "COLUMN,COLUMN", "Markers to compare between quartiles.")
 @click.option("--components", type=PATH, metavar="FILE", help="From `score`, for the heat map.")
-@click.option("--outcomes", metavar="COL,COL", help="Yes-or-no columns for the heat map.")
-@click.option("--cause", metavar="COL", help="Cause of death, for the heat map.")
-@click.option("--seed", type=click.IntRange(0), default=0, metavar="0", help="Of RandomAge.")
+@options.commas("--outcomes", "COLUMN,COLUMN", "Yes-or-no columns for the heat map.")
+@click.option("--cause", metavar="COLUMN", help="Cause of death, for the heat map.")
+@click.option(
+    "--seed", type=click.IntRange(0), default=0, metavar="N", help="Decides RandomAge. Default: 0."
+)
 @click.option(
     "--format",
     type=click.Choice(["csv", "tsv", "parquet", "xlsx"]),
+    metavar="csv|tsv|parquet|xlsx",
     default="csv",
     help="Of the tables. Default: csv.",
 )
@@ -51,7 +62,7 @@ def command(scores: tuple[Path, ...], output: Path, format: str, **keywords: Any
     from falconage_survival.result import REPORT, destinations
 
     destinations(output, format, [*scores, keywords["samples"], keywords["components"]])
-    result = benchmark(list(scores), **keywords)
+    result = benchmark(list(scores), **{k: v for k, v in keywords.items() if v is not None})
     result.write(output, format)
     for name, shown in (
         ("auc", ["horizon", "clock", "n", "events", "auc", "ci_low", "ci_high"]),

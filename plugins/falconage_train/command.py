@@ -22,7 +22,7 @@ Examples:
   falconage train betas.csv --samples sheet.csv --transform horvath --id my_age -o my-age
   pip install ./my-age""",
 )
-@click.argument("file", type=PATH)
+@options.files
 @click.option("--target", default="age", metavar="COLUMN", help="What to predict. Default: age.")
 @click.option(
     "--method",
@@ -30,35 +30,46 @@ Examples:
     metavar="METHOD",
     help="elastic-net (default), pc, intrinsic, semi-intrinsic, kdm, hd, linage, or a plugin's.",
 )
-@click.option("--id", required=True, metavar="ID", help="Lower-case letters, digits and _.")
-@click.option("-o", "--output", required=True, type=PATH, metavar="DIR", help="The package.")
+@click.option(
+    "-o", "--output", required=True, type=PATH, metavar="DIR", help="Write the package here."
+)
 @click.option("--subject", metavar="COLUMN", help="Keeps one person's samples in one fold.")
-@click.option("--seed", default=0, help="Decides the folds. Default: 0.")
-@click.option("--penalty", "--lambda", metavar="LAMBDA", help="Default: by cross-validation.")
+@click.option("--seed", default=0, metavar="N", help="Decides the folds. Default: 0.")
+@click.option(
+    "--penalty", "--lambda", metavar="LAMBDA", help="The penalty. Default: by cross-validation."
+)
 @click.option("--transform", metavar="horvath", help="Fit on Horvath's scale of age.")
 @click.option("--features", metavar="FILE", help="Train on these CpGs only.")
-@click.option("--scale", metavar="SCALE_TYPE", help="Of a target other than age.")
-@click.option("--set", "settings", multiple=True, metavar="NAME=VALUE", help="A method's option.")
+@click.option(
+    "--scale", metavar="SCALE_TYPE", help="What kind of number a target other than age is."
+)
+@click.option(
+    "--set", "settings", multiple=True, metavar="NAME=VALUE", help="An option of the method."
+)
 @click.option("--held-out", type=PATH, metavar="FILE", help="Each sample's held-out prediction.")
-@click.option("--tissue", help="What the clock is for. Default: the sheet's, else blood.")
-@click.option("--title", help="One line that says what it measures.")
-@click.option("--citation", help="What users should cite.")
-@click.option("--terms", help="Its terms of use.")
+@click.option(
+    "--tissue", metavar="TISSUE", help="What the clock is for. Default: the sheet's, else blood."
+)
+@options.new_clock
 @options.reading
 def command(
-    file: Path, output: Path, held_out: Path | None, settings: tuple[str, ...], **keywords: Any
+    files: tuple[Path, ...],
+    output: Path,
+    held_out: Path | None,
+    settings: tuple[str, ...],
+    **keywords: Any,
 ) -> None:
-    """Train a clock on FILE, and write it as an installable package."""
+    """Train a clock, and write it as an installable package."""
     from falconage_core.cli.output import check_outputs, emit
     from falconage_core.training.scaffold import check_package, next_steps
     from falconage_train.dispatch import train
 
     short = [f"{name}={text}" for name in SHORTCUTS if (text := keywords.pop(name)) is not None]
     own = _converted(keywords["method"], [*short, *settings])
-    inputs = [file, keywords["samples"], *(s.partition("=")[2] for s in (*short, *settings))]
+    inputs = [*files, keywords["samples"], *(s.partition("=")[2] for s in (*short, *settings))]
     check_outputs([held_out], inputs=inputs)
     check_package(output, keywords["id"])
-    trained = train(file, **(keywords | own))
+    trained = train(files, **(keywords | own))
     if held_out and not trained.held_out:
         raise FalconError("This method gives no held-out predictions. Leave out --held-out.")
     manifest = trained.package(output)

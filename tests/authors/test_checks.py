@@ -173,11 +173,11 @@ def test_the_other_kinds_of_record():
     assert "set of feature ids" in faults(annotation)["loader"]
 
 
-def test_a_path_may_be_a_deconvolvers_manifest_but_no_folder(tmp_path):
+def test_a_path_may_be_a_deconvolvers_manifest(tmp_path):
     table = registry.load().get("blood6_reinius", Deconvolver).reference
     done = run("check", table.folder / "blood6_reinius.toml")
     assert (done.exit_code, "methods" in done.stdout) == (0, True)
-    assert "path of a manifest" in run("check", tmp_path).stderr
+    assert run("check", tmp_path).exit_code == 2
 
 
 def test_a_wrong_id_gets_suggestions():

@@ -67,8 +67,12 @@ def test_values_are_not_taken_for_names():
         fa.acceleration(result.scores)
 
 
-def test_numbered_plates_are_said_to_be_one_slope():
+@pytest.mark.parametrize(
+    ("column", "labels"),
+    [("Sample_Plate", True), ("Sentrix_ID", True), ("platelets", False), ("site_visits", False)],
+)
+def test_numbered_plates_are_categories_and_other_numbers_a_slope(column, labels):
     result = scored(clocks="hannum")
-    result.obs["plate"] = np.resize([1, 2, 3], 30)
-    with pytest.warns(fa.FalconWarning, match="plate holds numbers"):
-        fa.acceleration(result, adjust="plate")
+    result.obs[column] = result.obs["dose"] = np.resize([206891110001, 206891110002, 7], 30)
+    expected = fa.acceleration(result, adjust="plate" if labels else "dose")
+    pd.testing.assert_frame_equal(fa.acceleration(result, adjust=column), expected)

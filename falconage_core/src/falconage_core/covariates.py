@@ -64,8 +64,9 @@ def need_column(sheet: SampleTable, name: str) -> str:
     if column := find_column(sheet, name):
         return column
     if not sheet:
-        raise FalconError(f"No sample sheet gives the {name}. Add one with --samples (samples=).")
-    raise FalconError(f"The sample sheet has no {name} column; found: {listed(sheet, 12)}.")
+        raise FalconError(f"No sample sheet gives the {name}. Add one with --samples.")
+    remedy = f" Add one named {name}, or a row in a list of lab results." * (name in ("age", "sex"))
+    raise FalconError(f"There is no {name} column; found: {listed(sheet, 12)}.{remedy}")
 
 
 def numbers(sheet: SampleTable, column: str) -> Floats:

@@ -1,5 +1,6 @@
 """How the library speaks: it raises or warns, and never prints."""
 
+import re
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,10 +10,18 @@ from numbers import Real
 from typing import TypeVar
 
 Choice = TypeVar("Choice")
+NO_KEYWORDS = ("set", "details", "report", "all", "held-out")
 
 
 class FalconError(Exception):
     """A problem that the user can mend. The message names the cause and the remedy."""
+
+    def __init__(self, *args: object) -> None:
+        super().__init__(*args)
+        # Messages name options as the command line does; only a traceback shows a note.
+        flags = dict.fromkeys(re.findall(r"(?<![\w-])--([a-z][a-z-]+)", str(self)))
+        if keywords := [flag.replace("-", "_") + "=" for flag in flags if flag not in NO_KEYWORDS]:
+            self.add_note(f"In Python, options are keywords: {', '.join(keywords)}.")
 
 
 class FalconWarning(UserWarning):

@@ -4,6 +4,7 @@ import difflib
 import math
 from collections.abc import Callable
 from os import PathLike
+from os.path import isdir
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
@@ -16,6 +17,7 @@ from falconage_core.errors import FalconError
 from falconage_core.specs import Record
 
 SCHEMA = 1
+PACKAGED = "src/*/clocks/*.toml"
 R = TypeVar("R", bound=Record)
 
 
@@ -45,6 +47,14 @@ converter.register_structure_hook(bool, _exactly(bool))
 converter.register_structure_hook(int, _exactly(int))
 converter.register_structure_hook(float, _exactly(int, float))
 converter.register_structure_hook_func(lambda kind: kind == tuple[str, ...], _words)
+
+
+def manifest_paths(name: str | PathLike[str]) -> list[Path]:
+    """The manifest that `name` is, or those of the package folder that it is. An id has none."""
+    path = Path(name)
+    if path.suffix.lower() == ".toml":
+        return [path]
+    return sorted(path.glob(PACKAGED)) if isdir(name) else []
 
 
 def load_manifest(path: str | PathLike[str], kind: type[R]) -> R:

@@ -110,8 +110,9 @@ class Registry:
 def similar(id: str, records: Iterable[Record]) -> list[str]:
     """The ids that someone who typed `id` may have meant."""
     typed, ids = id.strip().lower(), [record.id for record in records]
-    containing = sorted((known for known in ids if typed and typed in known), key=len)
-    return list(dict.fromkeys(containing + difflib.get_close_matches(typed, ids)))[:4]
+    containing = [known for known in ids if typed and typed in known]
+    containing.sort(key=lambda known: (not known.startswith(typed), len(known)))
+    return list(dict.fromkeys(containing + difflib.get_close_matches(typed, ids, cutoff=0.72)))[:4]
 
 
 @cache

@@ -63,6 +63,9 @@ class Commands(click.Group):
                 raise
             sys.stdout = io.StringIO()  # or leaving would try to write the rest
             raise Refusal(f"The output is incomplete: {error.strerror}.") from error
+        except click.UsageError as error:
+            asked = (error.ctx or ctx).command_path
+            raise Refusal(f"{error.format_message()} See `{asked} --help`.") from error
         except FalconError as error:
             raise Refusal(str(error)) from error
         except MemoryError as error:

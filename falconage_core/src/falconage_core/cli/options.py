@@ -6,8 +6,11 @@ from typing import Any, TypeVar
 
 import click
 
+from falconage_core.errors import FalconError
+
 F = TypeVar("F", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path)
+NOT_PAGES = (".pdf", ".doc", ".docx", ".png", ".csv", ".xlsx")
 
 
 def _together(*options: Callable[[F], F]) -> Callable[[F], F]:
@@ -19,6 +22,35 @@ def _together(*options: Callable[[F], F]) -> Callable[[F], F]:
     return decorate
 
 
+def commas(name: str, metavar: str, help: str) -> Callable[[F], F]:
+    """An option that takes a,b,c. Given again it adds to the list, where click would replace it."""
+    return click.option(
+        name,
+        multiple=True,
+        metavar=metavar,
+        help=help,
+        callback=lambda _context, _option, given: ",".join(given) if given else None,
+    )
+
+
+def report(help: str) -> Callable[[F], F]:
+    return click.option("--report", type=PATH, metavar="FILE", help=help, callback=_a_page)
+
+
+def _a_page(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
+    if path and path.suffix.lower() in NOT_PAGES:
+        raise FalconError(
+            f"A report is a web page, which a browser can print or save as PDF. Call it "
+            f"{path.with_suffix('.html')}."
+        )
+    return path
+
+
+files = click.argument("files", type=PATH, nargs=-1, required=True, metavar="FILE...")
+sex_codes = commas("--sex-codes", "1=male,2=female", "What numeric sexes mean.")
+tissue = click.option(
+    "--tissue", metavar="TISSUE", help="The samples' tissue. Default: the sheet's, else blood."
+)
 output = click.option(
     "-o", "--output", type=PATH, metavar="FILE", help="Write here: .csv, .tsv, .parquet or .xlsx."
 )
@@ -30,9 +62,11 @@ def reading(function: F) -> F:
     """The keywords of `fa.read`, which `READING` names."""
     return _together(
         click.option("--samples", type=PATH, metavar="SHEET", help="Sample sheet, joined by id."),
-        click.option("--values", metavar="beta|m|percent", help="What the matrix holds."),
-        click.option("--sex-codes", metavar="1=male,2=female", help="What numeric sexes mean."),
-        click.option("--units", metavar="albumin=g/dL,...", help="Units of lab results."),
+        click.option(
+            "--values", metavar="beta|m|percent", help="What the matrix holds. Default: beta."
+        ),
+        sex_codes,
+        commas("--units", "albumin=g/dL,...", "Units of lab results."),
         click.option(
             "--detection-p",
             type=float,
@@ -45,18 +79,35 @@ def reading(function: F) -> F:
 def scoring(function: F) -> F:
     """The keywords of `fa.score` that decide a score."""
     return _together(
-        click.option("--tissue", help="The samples' tissue. Default: the sheet's, else blood."),
+        tissue,
         click.option(
             "--impute",
             metavar="reference|authors|none",
             help="How gaps are filled. Default: reference for betas, none for lab results.",
         ),
         click.option(
-            "--fill-values", type=PATH, metavar="FILE", help="Your own values: cpg,value."
+            "--fill-values", type=PATH, metavar="FILE", help="Your own values for gaps: cpg,value."
         ),
         click.option(
-            "--min-coverage", type=float, metavar="0.8", help="Replace the clocks' floors."
+            "--min-coverage",
+            type=float,
+            metavar="0.8",
+            help="The least share of a clock's inputs that gets a score. Default: the clock's.",
         ),
         click.option("--normalise", metavar="bmiq", help="Calibrate the betas first."),
-        click.option("--fractions", metavar="FILE|sorted", help="Your own cell fractions."),
+        click.option(
+            "--fractions",
+            metavar="FILE|sorted",
+            help="Your own cell fractions, or sorted for pure cells. Default: estimated.",
+        ),
+    )(function)
+
+
+def new_clock(function: F) -> F:
+    """What the manifest of a new clock says about it."""
+    return _together(
+        click.option("--id", required=True, metavar="ID", help="Lower-case letters, digits and _."),
+        click.option("--title", help="One line that says what it measures."),
+        click.option("--citation", help="What users should cite."),
+        click.option("--terms", help="Its terms of use."),
     )(function)

@@ -3,6 +3,7 @@
 import re
 import shutil
 import sys
+import textwrap
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -28,7 +29,16 @@ def printable(text: str) -> str:
 
 def say(level: str, message: str) -> None:
     label = click.style(f"{level}:", fg=COLOURS[level], bold=True)
-    click.echo(f"{label} {printable(message)}", file=sys.stderr)
+    text = f"{level}: {printable(message)}"
+    if sys.stderr.isatty():  # a terminal would break the line inside a word or an id
+        wrapper = textwrap.TextWrapper(
+            shutil.get_terminal_size().columns,
+            subsequent_indent=GAP,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        text = "\n".join(map(wrapper.fill, text.split("\n")))
+    click.echo(label + text.removeprefix(f"{level}:"), file=sys.stderr)
 
 
 def show_table(columns: Mapping[str, Sequence[Any]]) -> None:

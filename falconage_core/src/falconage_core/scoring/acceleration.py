@@ -1,6 +1,5 @@
 """Age acceleration: the residual of a score on age and covariates, within the cohort."""
 
-import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +12,7 @@ from falconage_core.composition import cells
 from falconage_core.covariates import SexCodes
 from falconage_core.data.dataset import Dataset
 from falconage_core.errors import FalconError, counted, listed, warn
+from falconage_core.io.tables.table import find_names
 from falconage_core.samples import SampleTable, is_numeric
 from falconage_core.scoring.result import Result
 from falconage_core.stats import residuals
@@ -23,15 +23,19 @@ if TYPE_CHECKING:
 CELLS = "cells"
 FEWEST_DEGREES_OF_FREEDOM = 5
 MOST_LEVELS = 2000
-BATCH = re.compile(r"(?<![a-z])(plate(?!let)|batch|chip|slide|sentrix|site|cent(re|er))", re.I)
+# The numbers in such a column are labels: plate 3 does not lie between plates 2 and 4.
+BATCH = (
+    r"(sample|amp|bcd|array|study|assessment)?"
+    r"(plate|batch|(bead)?chip|slide|sentrix|site|cent(re|er))(id|no|number|barcode)?"
+)
 Names = str | Iterable[str] | None
 
 
 def acceleration(result: Result, adjust: Names = None, *, clocks: Names = None) -> "pd.DataFrame":
     """Each score's residual on age and the `adjust` columns: samples x clock ids.
 
-    Text columns are categorical, and "cells" is the estimated cell fractions. Clocks whose scale
-    admits no acceleration, such as a pace, are left out with a warning.
+    Text and the numbers of plates are categorical, and "cells" is the estimated cell fractions.
+    Clocks whose scale admits no acceleration, such as a pace, are left out with a warning.
     """
     if not isinstance(result, Result):
         raise FalconError(f"Give the Result of fa.score itself, not a {type(result).__name__}.")
@@ -40,9 +44,8 @@ def acceleration(result: Result, adjust: Names = None, *, clocks: Names = None) 
 
 def acceleration_columns(result: Result, adjust: Names, clocks: Names = None) -> dict[str, Floats]:
     ids = _admitted(result, [id.lower() for id in as_names(clocks)] or list(result.clocks))
-    names = as_names(adjust)
+    names = adjusted_for(adjust)
     design = sheet_design(result.sheet, names, result.data.declared.sex_codes)
-    _note_numbered_batches(result.sheet, names)
     if CELLS in names:
         design = np.hstack(
             [design, result.options.fractions_of(result.data, result.options.tissue)]
@@ -83,6 +86,12 @@ def as_names(names: Names) -> list[str]:
     return [text.strip() for text in texts if text.strip()]
 
 
+def adjusted_for(adjust: Names) -> list[str]:
+    """The covariates beside age, each once."""
+    names = (CELLS if name.lower() == CELLS else name for name in as_names(adjust))
+    return [name for name in dict.fromkeys(names) if name.lower() != "age"]
+
+
 def sheet_design(sheet: SampleTable, names: Iterable[str], sex_codes: SexCodes) -> Floats:
     """Age, then the named columns of the sheet, with indicators for those that hold text."""
     try:
@@ -100,7 +109,16 @@ def covariate_columns(sheet: SampleTable, name: str, sex_codes: SexCodes) -> lis
         return [covariates.female(sheet, sex_codes)]
     column = covariates.need_column(sheet, name)
     if is_numeric(sheet[column]):
-        return [covariates.numbers(sheet, column)]
+        values = covariates.numbers(sheet, column)
+        labels = np.unique(values[~np.isnan(values)])
+        if (
+            not find_names([column], BATCH)
+            or (labels % 1).any()
+            or not 2 < len(labels) <= MOST_LEVELS
+        ):
+            return [values]
+        warn(f"The numbers in {column} are taken as {len(labels):,} categories.")
+        return [np.where(np.isnan(values), np.nan, values == label) for label in labels]
     text = np.array(["" if is_missing(cell) else str(cell).strip() for cell in sheet[column]])
     levels = sorted(set(text) - {""})
     if any("." in level for level in levels) and np.mean(list(map(is_number, levels))) > 0.5:
@@ -113,25 +131,16 @@ def covariate_columns(sheet: SampleTable, name: str, sex_codes: SexCodes) -> lis
     return [np.where(text == "", np.nan, text == level) for level in levels]
 
 
-def _note_numbered_batches(sheet: SampleTable, names: Iterable[str]) -> None:
-    for name in filter(BATCH.search, names):
-        values = sheet[column := covariates.need_column(sheet, name)]
-        if is_numeric(values) and len(set(values[~np.isnan(values)])) > 2:
-            warn(
-                f"{column} holds numbers, so it is fitted as one slope. "
-                "For an effect of each, write them as text: P1, P2."
-            )
-
-
 def _admitted(result: Result, ids: list[str]) -> list[str]:
     if unknown := [id for id in ids if id not in result.clocks]:
         raise FalconError(f"The result has no {listed(unknown)}; it has {listed(result.clocks)}.")
     admitted = [id for id in ids if result.clocks[id].admits("acceleration")]
-    if others := [f"{id} ({result.clocks[id].scale_type})" for id in ids if id not in admitted]:
-        message = f"Acceleration has no meaning on the scale of {listed(others, 3)}"
+    if others := [id for id in ids if id not in admitted]:
+        scales = listed(dict.fromkeys(result.clocks[id].scale_type for id in others))
+        message = f"No acceleration for {listed(others, 3)}: the scale admits none ({scales})."
         if not admitted:
-            raise FalconError(f"{message}. Use the score itself.")
-        warn(f"{message}: left out.")
+            raise FalconError(f"{message} Use the score itself.")
+        warn(message)
     return admitted
 
 

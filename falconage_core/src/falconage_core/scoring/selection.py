@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from fnmatch import fnmatchcase
 from os import PathLike
+from pathlib import Path
 from typing import Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
@@ -12,7 +13,7 @@ from falconage_core import covariates, registry
 from falconage_core.arrays import Remarks
 from falconage_core.data.dataset import Dataset
 from falconage_core.errors import FalconError, Notes, listed
-from falconage_core.manifest import load_manifest
+from falconage_core.manifest import load_manifest, manifest_paths
 from falconage_core.specs import METHYLATION, Clock
 from falconage_core.tissues import BLOOD, MULTI, suits, tissue_of
 
@@ -47,7 +48,7 @@ class Choice:
 
 
 def find_clocks(clocks: Clocks) -> dict[str, Choice]:
-    """From ids, patterns such as "episcore_*", manifest paths, records and "compatible"."""
+    """From ids, patterns such as "episcore_*", manifests, packages, records and "compatible"."""
     if isinstance(clocks, str):
         clocks = [part.strip() for part in clocks.split(",") if part.strip()]
     elif not isinstance(clocks, Iterable):
@@ -71,9 +72,11 @@ def _expand(asked: ClockLike) -> list[Choice]:
         return [Choice(asked, named=True)]
     if not isinstance(asked, str | PathLike):
         raise FalconError(f'A clock is an id from `falconage list` or "compatible", not {asked!r}.')
-    if isinstance(asked, PathLike) or asked.lower().endswith(".toml"):
-        return [Choice(load_manifest(asked, Clock), named=True)]
-    installed, name = registry.load(), asked.lower()
+    installed = registry.load()
+    if isinstance(asked, PathLike) or (asked not in installed and manifest_paths(asked)):
+        paths = manifest_paths(asked) or [Path(asked)]
+        return [Choice(load_manifest(path, Clock), named=True) for path in paths]
+    name = asked.lower()
     if name == COMPATIBLE:
         return [Choice(clock, named=False) for clock in installed if not clock.group]
     members = [c for c in installed if fnmatchcase(c.id, name) or name in (c.group, f"{c.group}s")]

@@ -1,12 +1,12 @@
 """Which checks apply to what, and running them."""
 
 import io
-import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import redirect_stdout
 from functools import partial
 from os import PathLike, fspath
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from attrs import frozen
@@ -14,7 +14,7 @@ from attrs import frozen
 from falconage_core import registry
 from falconage_core.discovery import Plugin
 from falconage_core.errors import FalconError, FalconWarning, plugin_code
-from falconage_core.manifest import load_manifest, read_manifest
+from falconage_core.manifest import load_manifest, manifest_paths, read_manifest
 from falconage_core.specs import Annotation, Clock, Deconvolver, Metric, Record
 from falconage_core.testing import clocks, imports, records
 
@@ -90,19 +90,18 @@ def parametrize_with_checks(*targets: Target) -> Any:
 def _find(target: Target) -> Iterable[Plugin | Record]:
     if isinstance(target, Record):
         return [target]
-    if (name := fspath(target).strip().lower()).endswith(".toml"):
-        kind = Deconvolver if "cell_types" in read_manifest(target) else Clock
-        return [load_manifest(target, kind)]
-    installed = registry.load()
+    installed, name = registry.load(), fspath(target).strip().lower()
     named = [p for p in installed.plugins if name in (p.name.lower(), p.package.lower())]
     if name in installed:
         # A plugin of this name that failed to load is what its author is asking about.
         return [installed.get(name), *(plugin for plugin in named if plugin.error)]
-    if not named and os.path.isdir(target):
-        raise FalconError(
-            f"{target} is a folder. Give the path of a manifest in it, or an installed id."
-        )
-    return named or [installed.get(name)]
+    return named or list(map(_declared_in, manifest_paths(target))) or [installed.get(name)]
+
+
+def _declared_in(manifest: Path) -> Record:
+    return load_manifest(
+        manifest, Deconvolver if "cell_types" in read_manifest(manifest) else Clock
+    )
 
 
 def _of_plugin(plugin: Plugin) -> Iterator[Check]:

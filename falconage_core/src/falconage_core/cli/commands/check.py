@@ -14,11 +14,11 @@ from falconage_core.errors import FalconError, counted, listed
     epilog="""\b
 Examples:
   falconage check
-  falconage check hannum my-package path/to/clock.toml""",
+  falconage check hannum ./my-clock path/to/clock.toml""",
 )
 @click.argument("targets", nargs=-1, metavar="[ID]...")
 def command(targets: tuple[str, ...]) -> None:
-    """Run the conformance checks on ids, plugins or manifests. Default: all."""
+    """Run the conformance checks on ids, packages or manifests. Default: all."""
     from falconage_core.testing import checks_for
 
     checks = checks_for(*targets)

@@ -19,13 +19,24 @@ Examples:
   falconage deconvolve betas.csv.gz --reference blood6_reinius --method cp
   falconage deconvolve saliva.csv --reference epi_fib_ic --subtypes IC=blood7_sub""",
 )
-@click.argument("file", type=PATH)
-@click.option("--reference", metavar="ID|FILE", help="Default: the tissue's first that is covered.")
-@click.option("--method", metavar="rpc|cp|cbs", help="Also cp_equality, nnls. Default: mostly rpc.")
+@options.files
 @click.option(
-    "--min-coverage", default=0.5, metavar="0.5", help="The least share of the reference's CpGs."
+    "--reference",
+    metavar="ID|FILE",
+    help="The cell types' betas. Default: the tissue's first that the data cover.",
 )
-@click.option("--tissue", help="The samples' tissue. Default: the sheet's, else blood.")
+@click.option(
+    "--method",
+    metavar="rpc|cp|cbs",
+    help="Also cp_equality, nnls. Default: the reference's own, mostly rpc.",
+)
+@click.option(
+    "--min-coverage",
+    default=0.5,
+    metavar="0.5",
+    help="The least share of the reference's CpGs that gets fractions. Default: 0.5.",
+)
+@options.tissue
 @click.option(
     "--subtypes", multiple=True, metavar="TYPE=ID|FILE", help="Split a type by a second reference."
 )
@@ -33,13 +44,13 @@ Examples:
 @click.option("--details", type=PATH, metavar="FILE", help="Coverage, fit and notes, by sample.")
 @options.reading
 def command(
-    file: Path,
+    files: tuple[Path, ...],
     subtypes: tuple[str, ...],
     output: Path | None,
     details: Path | None,
     **keywords: Any,
 ) -> None:
-    """Estimate the cell fractions of the samples of FILE."""
+    """Estimate cell fractions. Several files are one cohort."""
     import numpy as np
 
     from falconage_core.cli.output import check_outputs, emit
@@ -50,9 +61,9 @@ def command(
     splits = dict(pair.partition("=")[::2] for pair in subtypes)
     if len(splits) < len(subtypes) or not all(splits.values()):
         raise FalconError("Write --subtypes once for each cell type, as in IC=blood7_sub.")
-    inputs = [file, keywords["samples"], keywords["reference"], *splits.values()]
+    inputs = [*files, keywords["samples"], keywords["reference"], *splits.values()]
     check_outputs([output, details], inputs=inputs)
-    data = read(file, **{name: keywords.pop(name) for name in options.READING})
+    data = read(files, **{name: keywords.pop(name) for name in options.READING})
     made = estimate(data, subtypes=splits, **keywords)
     fitted = ~np.isnan(made.rmse)
     say(

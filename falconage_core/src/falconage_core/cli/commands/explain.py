@@ -1,13 +1,13 @@
 """`falconage explain`."""
 
 import sys
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from falconage_core.cli import options
-from falconage_core.cli.options import PATH
 
 if TYPE_CHECKING:
     from falconage_core.scoring.explanation import Explanation
@@ -26,15 +26,19 @@ Examples:
   falconage explain patient.csv --clock linage2 --by component
   falconage explain betas.csv --clock horvath2013 --sample S01 -o contributions.csv""",
 )
-@click.argument("file", type=PATH)
+@options.files
 @click.option("--clock", required=True, metavar="ID", help="A clock that is linear in its inputs.")
 @click.option("--sample", metavar="ID", help="Only this sample. Default: all.")
-@click.option("--by", default="marker", metavar="marker|component", help="What a term is.")
+@click.option(
+    "--by", default="marker", metavar="marker|component", help="What a term is. Default: marker."
+)
 @options.output
-@click.option("--report", type=PATH, metavar="FILE", help="One sample's explanation, as HTML.")
+@options.report("One sample's explanation, as a web page.")
 @options.reading
 @options.scoring
-def command(file: Path, by: str, output: Path | None, report: Path | None, **keywords: Any) -> None:
+def command(
+    files: tuple[Path, ...], by: str, output: Path | None, report: Path | None, **keywords: Any
+) -> None:
     """Show what each input adds to a score."""
     from falconage_core import Metric, registry
     from falconage_core.cli.output import check_outputs, emit
@@ -42,10 +46,13 @@ def command(file: Path, by: str, output: Path | None, report: Path | None, **key
     from falconage_core.errors import plugin_code
     from falconage_core.io.write import text_writer
     from falconage_core.scoring.explanation import explanation
+    from falconage_core.scoring.summary import INTERVAL
 
-    inputs = [file, *(keywords[name] for name in ("samples", "fill_values", "fractions"))]
+    inputs = [*files, *(keywords[name] for name in ("samples", "fill_values", "fractions"))]
     check_outputs([output], [report], inputs)
-    explained = explanation(file, **keywords)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", f".*{INTERVAL}")  # it stands beside the score, below
+        explained = explanation(files, **keywords)
     columns, beside = explained.columns(by), {}
     if report:
         page = registry.load().get(PATIENT_REPORT, Metric)
@@ -60,15 +67,17 @@ def command(file: Path, by: str, output: Path | None, report: Path | None, **key
 
 
 def _summary(explained: "Explanation") -> list[str]:
-    clock, baseline = explained.clock, explained.baseline_is
+    clock, baseline, ends = explained.clock, explained.baseline_is, explained.interval
     if len(explained.samples) > 1:
-        return [f"Each sample's contributions sum to its score minus the baseline, {baseline}."]
+        sums = f"Each sample's contributions sum to its score minus the baseline, {baseline}."
+        return [sums + " The column note marks the inputs that were estimated." * bool(ends)]
     score, start = explained.score[0], explained.baseline[0]
-    ends = explained.interval
-    interval = f" (90% interval {ends[0][0]:.1f} to {ends[1][0]:.1f})" if ends else ""
+    interval = ends and (
+        f" (90% interval {ends[0][0]:.1f} to {ends[1][0]:.1f}, as missing inputs were estimated)"
+    )
     return [
         *_leading_components(explained),
-        f"{clock.id} of {explained.samples[0]} is {score:.2f} {clock.unit}{interval}. "
+        f"{clock.id} of {explained.samples[0]} is {score:.2f} {clock.unit}{interval or ''}. "
         f"The contributions sum to {score - start:+.2f}, from {baseline} ({start:.2f}).",
         NOT_A_DIAGNOSIS,
     ]
@@ -79,5 +88,5 @@ def _leading_components(explained: "Explanation") -> list[str]:
         return []
     table = explained.columns("component")
     rows = zip(table["term"], table["contribution"], table["description"], strict=True)
-    parts = [f"{term} {years:+.1f} ({what})" for term, years, what in rows if term != "age"]
-    return [f"The largest components (all: --by component) are {', '.join(parts[:3])}."]
+    parts = [f"\n  {term} {years:+.1f}, {what}" for term, years, what in rows if term != "age"]
+    return [f"The largest components (--by component lists all):{''.join(parts[:3])}"]

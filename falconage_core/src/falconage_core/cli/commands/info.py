@@ -7,7 +7,8 @@ import click
 
 from falconage_core import registry
 from falconage_core.cli.terminal import printable
-from falconage_core.manifest import load_manifest
+from falconage_core.errors import counted
+from falconage_core.manifest import load_manifest, manifest_paths
 from falconage_core.scales import OPERATIONS
 from falconage_core.specs import METHYLATION, Annotation, Clock, Deconvolver, Metric, Record
 
@@ -18,10 +19,15 @@ MEANING = {"acceleration": "acceleration (residual on age)", "age_gap": "score m
 @click.argument("id")
 def command(id: str) -> None:
     """Show what ID measures, needs, came from and may be used for."""
-    is_manifest = id.lower().endswith(".toml")
-    record: Record = load_manifest(id, Clock) if is_manifest else registry.load().get(id)
+    installed = registry.load()
+    paths = [] if id in installed else manifest_paths(id)
+    for record in [load_manifest(path, Clock) for path in paths] or [installed.get(id)]:
+        _show(record)
+
+
+def _show(record: Record) -> None:
     width = min(100, shutil.get_terminal_size((100, 24)).columns)
-    click.secho(printable(f"{record.id}: {record.title}"), bold=True)
+    click.secho(printable(": ".join(dict.fromkeys([record.id, record.title]))), bold=True)
     if record.description:
         click.echo(textwrap.fill(printable(record.description), width))
     click.echo()
@@ -56,7 +62,7 @@ def _particulars(record: Record) -> dict[str, str]:
 
 
 def _clock(clock: Clock) -> dict[str, str]:
-    features = f"{clock.n_features:,} {'CpGs' if clock.modality == METHYLATION else 'inputs'}"
+    features = counted(clock.n_features, "CpG" if clock.modality == METHYLATION else "input")
     admits = [text for name, text in MEANING.items() if name in OPERATIONS[clock.scale_type]]
     covered = (f"{share:.0%} on {name}" for name, share in clock.platform_coverage.items())
     return {

@@ -37,12 +37,13 @@ Examples:
   falconage list plugins --format json""",
 )
 @click.argument("kind", type=click.Choice([*FIELDS, "plugins"]), default="clocks")
-@click.option("--modality", help="Only clocks of this modality, such as methylation.")
-@click.option("--tissue", help="Only those that suit this tissue.")
+@click.option("--modality", metavar="methylation|clinical", help="Only clocks for such data.")
+@click.option("--tissue", metavar="TISSUE", help="Only those that suit this tissue.")
 @click.option(
     "--format",
     "form",
     type=click.Choice(["table", "csv", "json"]),
+    metavar="table|csv|json",
     help="Default: a table on a terminal, CSV in a pipe.",
 )
 def command(kind: str, modality: str | None, tissue: str | None, form: str | None) -> None:

@@ -33,12 +33,12 @@ A metric of scores takes a table of them, or first scores FILE as `falconage sco
 )
 @options.output
 @options.reading
-@click.option("--clocks", metavar="ID,ID", help="Score FILE with these first.")
+@options.commas("--clocks", "ID,ID", "Score FILE with these first.")
 @options.scoring
 def command(
     id: str, files: tuple[str, ...], settings: tuple[str, ...], output: Path | None, **keywords: Any
 ) -> None:
-    """Run the analysis ID on FILE."""
+    """Run an analysis from `falconage list metrics`."""
     from falconage_core.cli.metric_call import MetricCall, as_table
     from falconage_core.cli.output import check_outputs, emit, frame_columns, provenance_path
     from falconage_core.data.dataset import Dataset

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from falconage_core.cli import options
 from falconage_core.cli.options import PATH
 from falconage_core.cli.terminal import printable
 from falconage_core.errors import warn
@@ -14,12 +15,11 @@ from falconage_core.tissues import BLOOD, tissue_of
 @click.command(
     "new-plugin",
     epilog="""\b
-Example:
+Examples:
   falconage new-plugin my-clock --id my_clock --weights weights.csv --scale age_years
   pip install ./my-clock""",
 )
 @click.argument("folder", type=PATH, metavar="DIR")
-@click.option("--id", required=True, metavar="ID", help="Lower-case letters, digits and _.")
 @click.option(
     "--weights",
     required=True,
@@ -31,13 +31,12 @@ Example:
 @click.option(
     "--transform",
     type=click.Choice(["horvath", "logistic"]),
+    metavar="horvath|logistic",
     help="What turns the weighted sum into the score. Default: nothing.",
 )
-@click.option("--tissue", metavar="T,T", help="What it was made for, or multi. Default: blood.")
+@options.commas("--tissue", "TISSUE,TISSUE", "What the clock is for, or multi. Default: blood.")
 @click.option("--unit", help="The score's unit. Default: that of the scale.")
-@click.option("--title", help="One line that says what it measures.")
-@click.option("--citation", help="What users should cite.")
-@click.option("--terms", help="Its terms of use.")
+@options.new_clock
 def command(
     folder: Path,
     id: str,
@@ -54,7 +53,7 @@ def command(
     check_package(folder, id)
     draft = linear_clock(weights, id, scale)
     if not tissue:
-        warn("The clock is declared for blood (see --tissue).")
+        warn("No tissue is given, so the clock is declared for blood (see --tissue).")
     tissues = [tissue_of(name) for name in (tissue or BLOOD).split(",")]
     clock = draft.finished(tissues=tissues, transform=transform and {"kind": transform}, **keys)
     click.echo(printable(next_steps(folder, clock.package(folder))), err=True)

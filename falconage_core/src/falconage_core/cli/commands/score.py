@@ -25,11 +25,11 @@ if TYPE_CHECKING:
 Examples:
   falconage score betas.csv.gz --samples sheet.csv -o scores.csv
   falconage score betas.csv --clocks horvath2013,hannum --details details.csv
-  falconage score betas.csv --samples sheet.csv --acceleration --adjust sex,plate
+  falconage score betas.csv --samples sheet.csv --adjust sex,cells --report report.html
   falconage score plates/*.csv.gz --samples sheet.csv --jobs 8 -o scores.parquet""",
 )
-@click.argument("files", type=PATH, nargs=-1, required=True, metavar="FILE...")
-@click.option("--clocks", default="compatible", metavar="ID,ID", help="Default: compatible.")
+@options.files
+@options.commas("--clocks", "ID,ID", "From `falconage list`. Default: all that are compatible.")
 @options.output
 @click.option(
     "--details", type=PATH, metavar="FILE", help="Coverage and notes, by sample and clock."
@@ -38,10 +38,8 @@ Examples:
     "--components", type=PATH, metavar="FILE", help="Parts of scores, as GrimAge's proteins."
 )
 @click.option("--acceleration", is_flag=True, help="Add <id>_accel: the residual on age.")
-@click.option(
-    "--adjust", metavar="sex,cells,COLUMN", help="Further covariates of the acceleration."
-)
-@click.option("--report", type=PATH, metavar="FILE", help="A self-contained HTML report.")
+@options.commas("--adjust", "sex,cells,COLUMN", "The same, with these covariates beside age.")
+@options.report("The cohort's report, as a web page.")
 @options.reading
 @options.scoring
 @click.option("--jobs", type=int, metavar="N", help="Cores to use, a file on each; 0: all.")
@@ -60,7 +58,7 @@ def command(
     from falconage_core.cli.output import check_outputs, provenance_path
     from falconage_core.data.reading import read
     from falconage_core.scoring.acceleration import (
-        as_names,
+        adjusted_for,
         prepare_acceleration,
     )
     from falconage_core.scoring.plates.resume import resuming
@@ -71,8 +69,8 @@ def command(
     check_outputs([output, details, components], [provenance, report], inputs)
     reading = {name: keywords.pop(name) for name in options.READING}
     data = read(files, jobs=keywords["jobs"], scheduler=keywords["scheduler"], **reading)
-    covariates = as_names(adjust)
-    acceleration = acceleration or bool(covariates)
+    covariates = adjusted_for(adjust)
+    acceleration = acceleration or bool(adjust)
     if acceleration:
         prepare_acceleration(data, covariates, keywords["tissue"], keywords["fractions"])
     if report and (prepare := _reporter().prepare):

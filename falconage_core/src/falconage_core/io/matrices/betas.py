@@ -86,9 +86,9 @@ def _diagnosis(sample: Floats) -> str:
     if np.mean(np.abs(seen - 0.5) > 0.5 + OVERSHOOT) < 0.2 or not finite.size:
         return "Mend such cells, or write NA in them."
     if finite.min() < -OVERSHOOT and np.abs(finite).max() < 30:
-        return "These look like M-values; if so, add --values m (values='m')."
+        return "These look like M-values; if so, add --values m."
     if finite.min() >= -100 * OVERSHOOT and finite.max() <= 100 * (1 + OVERSHOOT):
-        return "These look like percent values; if so, add --values percent (values='percent')."
+        return "These look like percent values; if so, add --values percent."
     return "These may be intensities or counts. Export beta values."
 
 

@@ -81,7 +81,6 @@ class MethylationSource(Source):
     def blocks(self, wanted: Collection[str] | None, declared: Declared) -> Iterator[Block]:
         wanted = None if wanted is None else set(wanted)
         repeated = {cpg: n for cpg, n in self.replicates().items() if not wanted or cpg in wanted}
-        self._note_replicates(len(repeated))
         waiting: defaultdict[str, list[Floats]] = defaultdict(list)
         for block in self._checked(wanted, declared):
             if repeated.keys().isdisjoint(block.features):
@@ -96,6 +95,7 @@ class MethylationSource(Source):
                     values[position] = _mean_of_probes(waiting.pop(cpg))
                 complete.append(position)
             yield Block([block.features[position] for position in complete], values[complete])
+        self._note_replicates(len(repeated))
 
     def replicates(self) -> dict[str, int]:
         """The CpGs that have several probes, with how many."""
@@ -152,7 +152,9 @@ class MethylationSource(Source):
         cpgs = list(map(cpg_of, probes))
         if any("_" in probe and probe != cpg for probe, cpg in zip(probes, cpgs, strict=True)):
             self.platform = EPIC_V2
-            self.notes.add(f"{self.name}: EPIC v2 probe ids are read without their suffixes.")
+            self.notes.add(
+                f"{self.name}: EPIC v2 suffixes are removed, and replicate probes averaged."
+            )
         return Block(cpgs, values)
 
     def _check_not_stacked(self, repeated: int, cpgs: int) -> None:
@@ -179,7 +181,7 @@ class MethylationSource(Source):
         return sums.moments()
 
     def _note_replicates(self, count: int) -> None:
-        if count:
+        if count and self.platform != EPIC_V2:
             cpgs = counted(count, "CpG")
             self.notes.add(f"{self.name}: replicate probes were averaged for {cpgs} in use.")
 

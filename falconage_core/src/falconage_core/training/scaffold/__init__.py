@@ -88,10 +88,12 @@ def next_steps(folder: Path, manifest: Path) -> str:
     # To pip a bare name is a package on an index, and not this folder.
     target = shlex.quote(os.path.join(".", folder))
     return (
-        f"Wrote {folder}. State the citation and terms in its manifest, then:\n"
-        f"  falconage score FILE --clocks {shlex.quote(str(manifest))}\n"
+        f"Wrote {folder}. State the citation and terms in {manifest}\n"
+        "Then try it, install it and check it:\n"
+        f"  falconage score FILE --clocks {target}\n"
         f"  pip install {target}\n"
-        f"  falconage check {manifest.stem}"
+        f"  falconage check {manifest.stem}\n"
+        f"`pip uninstall {_names(manifest.stem)['package']}` removes it."
     )
 
 
