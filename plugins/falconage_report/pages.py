@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 
 from falconage_core import __version__
 from falconage_core.errors import counted
+from falconage_core.scoring.summary import worth_naming
 from falconage_report.plots.style import p_text
 
 DASH, MINUS = "\u2013", "\u2212"
@@ -69,6 +70,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters |= {"number": number, "p": p_text, "counted": counted, "sentence": sentence}
+    templates.filters["worth_naming"] = worth_naming
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return templates
 

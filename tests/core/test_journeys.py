@@ -99,3 +99,8 @@ def test_epic_v2_ids_take_one_note():
     (note,) = fa.score(probes, "hannum").notes
     assert "EPIC v2" in note
     assert "averaged" in note
+
+
+def test_a_covariate_is_named_without_its_unit(demo):
+    labs = "score", demo / "labs.csv", "--clocks", "phenoage", "--adjust"
+    pd.testing.assert_frame_equal(table_of(run(*labs, "bmi")), table_of(run(*labs, "bmi (kg/m2)")))

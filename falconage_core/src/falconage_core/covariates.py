@@ -25,6 +25,7 @@ UNKNOWN_SEX = {"u", "unk", "unknown", "other", "?", "-", "--", "missing", "undet
 }
 # "57 years" and "57y" are as plain as 57.
 _YEARS = re.compile(r"(?<=\d)\s*(y|yo|yrs?|years?)(\s+old)?\.?$", re.IGNORECASE)
+_UNIT = re.compile(r"(?<=.)[(\[][^(\[]*[)\]]$")
 OLDEST = 125
 
 SexCodes = str | Mapping[str, str] | Mapping[int, str] | None
@@ -60,9 +61,12 @@ def find_column(sheet: SampleTable, name: str) -> str | None:
 
 
 def need_column(sheet: SampleTable, name: str) -> str:
-    """As `find_column`, but refusing a sheet without it."""
+    """As `find_column`, but refusing a sheet without it. "bmi" may be "bmi (kg/m2)"."""
     if column := find_column(sheet, name):
         return column
+    with_unit = [column for column in sheet if _plain(_UNIT.sub("", column)) == _plain(name)]
+    if len(with_unit) == 1 and name.lower() not in NAMES:  # "age (months)" is not the age
+        return with_unit[0]
     if not sheet:
         raise FalconError(f"No sample sheet gives the {name}. Add one with --samples.")
     remedy = f" Add one named {name}, or a row in a list of lab results." * (name in ("age", "sex"))

@@ -78,12 +78,16 @@ def _remark_kind(text: str) -> str:
     return re.sub(r" of [-\d.]+ to [\d.]+$", "", text)
 
 
+def worth_naming(skipped: Mapping[str, str]) -> dict[str, str]:
+    """Without the clocks for another kind of data, which nobody expected to run."""
+    return {id: why for id, why in skipped.items() if not re.fullmatch(r"it needs \w+ data", why)}
+
+
 def skip_summary(skipped: Mapping[str, str], examples: bool = False) -> list[str]:
     """A line for each kind of reason. Without `examples`, the routine kinds are only counted."""
     by_kind: defaultdict[str, list[str]] = defaultdict(list)
-    for id, reason in skipped.items():
-        if not re.fullmatch(r"it needs \w+ data", reason):
-            by_kind[_skip_kind(reason)].append(id)
+    for id, reason in worth_naming(skipped).items():
+        by_kind[_skip_kind(reason)].append(id)
     routine = {
         kind: by_kind.pop(kind)
         for kind in ROUTINE_SKIPS.values()
