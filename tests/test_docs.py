@@ -46,7 +46,9 @@ STAND_INS = {
 SLURM = """
 srun() { "$@"; }
 hostname() { echo 127.0.0.1; }
-sleep() { for _ in $(seq 600); do : </dev/tcp/127.0.0.1/8786 && break; command sleep 0.1; done; }
+dask() { python -m dask "$@"; }
+listening() { : </dev/tcp/127.0.0.1/8786; } 2>/dev/null
+sleep() { for _ in $(seq 300); do listening && break; command sleep 0.2; done; }
 mkdir plates && gzip -c demo/betas.csv >plates/1.csv.gz && cp demo/samples.csv sheet.csv
 """
 
@@ -72,6 +74,7 @@ def shell(code):
         assert [each.output for each in done if each.exit_code] == [], code
         return "".join(each.output for each in done)
     if "#SBATCH" in code:
+        assert '--host "$(hostname)"' in code, "the scheduler would listen beyond loopback"
         with socket.create_server(("127.0.0.1", 0)) as free:
             code = (SLURM + code).replace("8786", str(free.getsockname()[1]))
     with Path("printed.log").open("w") as log:
