@@ -1,10 +1,13 @@
 """Synthetic cohorts for timing: blood's medians plus noise, six decimals, 0.1% missing."""
 
-from collections.abc import Iterator
+import shutil
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from harness import Workspace
+from isal import igzip
 
 from falconage_core.arrays import Floats
 from falconage_core.tables import blood_medians
@@ -12,6 +15,7 @@ from falconage_core.tables import blood_medians
 ARRAY_450K = 485_512
 ARRAY_EPIC = 866_000
 BLOCK_VALUES = 2_000_000
+Writer = Callable[[Path, Path], object]
 
 
 def sample_ids(samples: int, plate: int = 0) -> list[str]:
@@ -65,4 +69,31 @@ def sheet(space: Workspace, samples: int, plates: int = 1) -> Path:
     ids = (id for plate in range(plates) for id in sample_ids(samples, plate))
     lines = (f"{id},{rng.uniform(20, 90):.1f},{rng.choice(['F', 'M'])}\n" for id in ids)
     path.write_text("sample_id,age,sex\n" + "".join(lines))
+    return path
+
+
+def gzipped(plain: Path, path: Path) -> None:
+    with plain.open("rb") as source, igzip.open(path, "wb", compresslevel=1) as out:
+        shutil.copyfileobj(source, out, 1 << 20)
+
+
+def parquet(plain: Path, path: Path) -> None:
+    pd.read_csv(plain, index_col=0, engine="pyarrow").to_parquet(path)
+
+
+def h5ad(plain: Path, path: Path) -> None:
+    import anndata
+
+    betas = pd.read_csv(plain, index_col=0, engine="pyarrow")
+    anndata.AnnData(betas.T.astype("float32")).write_h5ad(path)
+
+
+CONTAINERS = {"gzip": gzipped, "Parquet": parquet, "h5ad": h5ad}
+
+
+def made(plain: Path, form: str, write: Writer) -> Path:
+    path = plain.with_suffix("." + form.split()[0].lower())
+    if not path.exists():
+        write(plain, draft := plain.with_suffix(".draft"))
+        draft.rename(path)
     return path

@@ -30,7 +30,7 @@ PEERS = {
     "computage": ["computage==0.1.7", "requests"],
     "pandas": ["pandas==2.3.3"],
 }
-ENOUGH_SECONDS = 10  # ends the repeats after two runs; thrice as long, after one
+ENOUGH_SECONDS = 7  # ends the repeats after three runs; thrice as long, after any
 Command = Sequence[str | Path]
 
 
@@ -91,21 +91,35 @@ def read_csv(space: Workspace, path: Path) -> dict[str, Command]:
     return {"pandas.read_csv": space.peer("pandas", code, path)}
 
 
-def measure(command: Command, repeats: int) -> tuple[float, float]:
-    """The median wall seconds, and the largest peak MiB of any one process."""
+def measure(commands: Sequence[Command], repeats: int) -> list[tuple[float, float]]:
+    """Each command's median wall seconds, and the largest peak MiB of any one of its processes.
+
+    They take turns, so that a slow spell of the machine falls on all alike.
+    """
+    runs: list[list[tuple[float, float]]] = [[] for _ in commands]
+    spent = [0.0] * len(commands)
+    for turn in range(repeats):
+        for number, command in enumerate(commands):
+            if spent[number] <= (3 * ENOUGH_SECONDS if turn < 3 else ENOUGH_SECONDS):
+                _warm(command)
+                started = time.monotonic()
+                runs[number].append(_run(command))
+                spent[number] += time.monotonic() - started
+    return [(statistics.median_low(s for s, _ in own), max(mib for _, mib in own)) for own in runs]
+
+
+def _warm(command: Command) -> None:
+    """Everyone starts with the input in the page cache."""
     for input in (part for part in command if isinstance(part, Path) and part.is_file()):
-        # Everyone starts with the input in the page cache.
         with input.open("rb", buffering=0) as file:
             while file.read(1 << 20):
                 pass
-    runs, started = [], time.monotonic()
-    for _ in range(repeats):
-        launch = [sys.executable, "-S", "-c", LAUNCHER, *map(os.fspath, command)]
-        done = subprocess.run(launch, capture_output=True, text=True)
-        status, seconds, mib = json.loads(done.stdout or "[1, 0, 0]")
-        if status:
-            raise SystemExit(f"Failed: {' '.join(map(str, command))}\n{done.stderr[-2000:]}")
-        runs.append((seconds, mib))
-        if time.monotonic() - started > (ENOUGH_SECONDS if runs[1:] else 3 * ENOUGH_SECONDS):
-            break
-    return statistics.median_low(run[0] for run in runs), max(run[1] for run in runs)
+
+
+def _run(command: Command) -> tuple[float, float]:
+    launch = [sys.executable, "-S", "-c", LAUNCHER, *map(os.fspath, command)]
+    done = subprocess.run(launch, capture_output=True, text=True)
+    status, seconds, mib = json.loads(done.stdout or "[1, 0, 0]")
+    if status:
+        raise SystemExit(f"Failed: {' '.join(map(str, command))}\n{done.stderr[-2000:]}")
+    return seconds, mib

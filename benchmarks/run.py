@@ -1,6 +1,7 @@
-"""Time FALCONAge beside its peers, and print the ratios as a Markdown table.
+"""Time FALCONAge beside its peers, and print the ratios as Markdown tables.
 
     python benchmarks/run.py                 every case, small and large
+    python benchmarks/run.py --write         the same, into docs/performance.md
     python benchmarks/run.py scoring --small one case, small inputs only
 
 Inputs are made from a new random seed, and deleted afterwards unless --seed is given.
@@ -12,30 +13,55 @@ import os
 import secrets
 import shutil
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
-from harness import Command, Comparison, Workspace, measure
+from harness import Comparison, Workspace, measure
 
-CASES = sorted(path.stem for path in Path(__file__).with_name("cases").glob("*.py"))
+CASES = {
+    "default": "A cohort, beside reading its file",
+    "scoring": "Scoring, beside the peers",
+    "catalogue": "More of the catalogue",
+    "inputs": "Forms of input",
+    "plates": "Many files",
+    "clinical": "Lab results",
+    "cells": "Cell types",
+    "training": "Training",
+    "readouts": "Readouts",
+    "reports": "Survival and reports",
+}
+PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+MARKER = "<!-- Written by benchmarks/run.py from here on. -->"
 
 
-def report(comparison: Comparison, repeats: int, seen: dict[str, tuple[float, float]]) -> None:
-    def once(command: Command) -> tuple[float, float]:
-        if repr(command) not in seen:
-            seen[repr(command)] = measure(command, repeats)
-        return seen[repr(command)]
+def rows(comparison: Comparison, repeats: int, seen: dict[str, tuple[float, float]]) -> list[str]:
+    """`seen` keeps the baselines' figures, since several comparisons share the slowest."""
+    fresh = [command for command in comparison.baselines.values() if repr(command) not in seen]
+    figures = measure([*fresh, *comparison.ours.values()], repeats)
+    seen |= zip(map(repr, fresh), figures, strict=False)
+    (their_seconds, their_mib), fastest = min(
+        (seen[repr(command)], name) for name, command in comparison.baselines.items()
+    )
+    return [
+        f"| **{comparison.work}**; {fastest} | {their_seconds:.2f} | {their_mib:,.0f} | | |",
+        *(
+            f"| {name} | {seconds:.2f} | {mib:,.0f} | {their_seconds / seconds:.1f} | "
+            f"{their_mib / mib:.1f} |"
+            for name, (seconds, mib) in zip(comparison.ours, figures[len(fresh) :], strict=True)
+        ),
+    ]
 
-    baselines = {name: once(command) for name, command in comparison.baselines.items()}
-    fastest = min(baselines, key=baselines.__getitem__)
-    their_seconds, their_mib = baselines[fastest]
-    for name, command in comparison.ours.items():
-        seconds, mib = measure(command, repeats)
-        print(
-            f"| {comparison.work} | {name} | {seconds:.2f} | {mib:,.0f} | {fastest} | "
-            f"{their_seconds:.2f} | {their_mib:,.0f} | {their_seconds / seconds:.1f} | "
-            f"{their_mib / mib:.1f} |",
-            flush=True,
-        )
+
+def report(space: Workspace, arguments: argparse.Namespace) -> Iterator[str]:
+    yield f"Seed {space.seed}; the median of up to {arguments.repeats} runs."
+    seen: dict[str, tuple[float, float]] = {}
+    for case in arguments.cases or CASES:
+        yield f"\n### {CASES[case]}\n"
+        yield "| **work**; baseline, and ours below it | s | MiB | times faster | times smaller |"
+        yield "|---|--:|--:|--:|--:|"
+        for comparison in importlib.import_module(f"cases.{case}").comparisons(space):
+            if arguments.only in comparison.work:
+                yield from rows(comparison, arguments.repeats, seen)
 
 
 def main() -> None:
@@ -45,28 +71,30 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", help=", ".join(CASES))
     parser.add_argument("--small", action="store_true", help="leave out the large inputs")
     parser.add_argument("--only", default="", help="only work whose name contains this")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--write", action="store_true", help=f"replace the tables of {PAGE.name}")
+    parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--seed", type=int)
     parser.add_argument(
         "--folder", type=Path, default=Path(tempfile.gettempdir(), "falconage-bench")
     )
     arguments = parser.parse_args()
+    if unknown := set(arguments.cases) - set(CASES):
+        parser.error(f"there is no case {unknown.pop()}")
+    if arguments.write and (arguments.cases or arguments.small or arguments.only):
+        parser.error("--write takes a whole run")
     # An installed package has its bytecode; a checkout must be allowed to write it.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     seed = secrets.randbelow(10**6) if arguments.seed is None else arguments.seed
-    space = Workspace(arguments.folder.absolute(), seed, large=not arguments.small)
-    print(f"Seed {seed}; median of up to {arguments.repeats} runs.\n")
-    print("| work | through | s | MiB | baseline | s | MiB | times faster | times smaller |")
-    print("|---|---|--:|--:|---|--:|--:|--:|--:|", flush=True)
-    seen: dict[str, tuple[float, float]] = {}
+    space, lines = Workspace(arguments.folder.absolute(), seed, large=not arguments.small), []
     try:
-        for case in arguments.cases or CASES:
-            for comparison in importlib.import_module(f"cases.{case}").comparisons(space):
-                if arguments.only in comparison.work:
-                    report(comparison, arguments.repeats, seen)
+        for line in report(space, arguments):
+            print(line, flush=True)
+            lines.append(line)
     finally:
         if arguments.seed is None:
             shutil.rmtree(space.path(""))
+    if arguments.write:
+        PAGE.write_text("\n".join([PAGE.read_text().partition(MARKER)[0] + MARKER, "", *lines, ""]))
 
 
 if __name__ == "__main__":

@@ -1,28 +1,32 @@
-"""The default command, and the whole analysis, beside what every peer pays just to read."""
+"""A cohort from each container, and the whole analysis, beside what every peer pays to read."""
 
 from collections.abc import Iterator
 
 import cohorts
-from cases.scoring import FIVE
+from cases.scoring import FIVE, ours
 from harness import Comparison, Workspace, cli, library, read_csv
 
-SCORE = "fa.score(args[0], samples=args[1]).scores.to_csv(args[2])"
-WHOLE = "fa.report(fa.score(args[0], samples=args[1]), args[2], adjust=['cells'])"
+WHOLE = """
+result = fa.score(args[0], samples=args[1], cells=True)
+result.scores.join(fa.acceleration(result, "cells"), rsuffix="_accel").to_csv(args[2])
+fa.report(result, args[3], adjust=["cells"])
+"""
 
 
 def comparisons(space: Workspace) -> Iterator[Comparison]:
-    for samples in (24, 200) if space.large else (24,):
+    for samples in (200, 20) if space.large else (20,):
         betas, sheet = cohorts.matrix(space, samples), cohorts.sheet(space, samples)
-        out, size = space.path("scores.csv"), f"{cohorts.ARRAY_450K:,} x {samples}"
-        score = cli("score", betas, "--samples", sheet, "-o", out)
-        ours = {
-            "five clocks": [*score, "--clocks", FIVE],
-            "every compatible clock": score,
-            "every compatible clock, library": library(SCORE, betas, sheet, out),
-            "with cell-adjusted acceleration and the report": [
-                *score,
-                *("--adjust", "cells", "--report", space.path("report.html")),
-            ],
-            "the same, library": library(WHOLE, betas, sheet, space.path("report.html")),
+        out, page = space.path("scores.csv"), space.path("report.html")
+        work = {"five clocks, CSV": ours(space, betas, sheet, FIVE)}
+        for form, write in cohorts.CONTAINERS.items():
+            work[f"five clocks, {form}"] = ours(space, cohorts.made(betas, form, write), sheet)
+        work["every compatible clock"] = ours(space, betas, sheet, "compatible")
+        work["with cell-adjusted acceleration and the report"] = {
+            "command line": cli(
+                *("score", betas, "--samples", sheet, "-o", out),
+                *("--adjust", "cells", "--report", page),
+            ),
+            "library": library(WHOLE, betas, sheet, out, page),
         }
-        yield Comparison(f"score, {size}", ours, read_csv(space, betas))
+        commands = {f"{name}: {way}": c for name, ways in work.items() for way, c in ways.items()}
+        yield Comparison(f"{cohorts.ARRAY_450K:,} x {samples}", commands, read_csv(space, betas))

@@ -1,15 +1,13 @@
-"""Five clocks from each form of input, and a pass over the whole array, beside pandas."""
+"""Five clocks from each dialect and layout of text, and a pass over the whole array."""
 
-import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import cohorts
 import numpy as np
-import pandas as pd
 from cases.scoring import FIVE
+from cohorts import Writer, made
 from harness import Command, Comparison, Workspace, cli, library, python, read_csv
-from isal import igzip
 
 SCORE = "fa.score(args[0], args[1]).scores.to_csv(args[2])"
 USECOLS = """
@@ -21,7 +19,6 @@ start = time.perf_counter()
 pandas.read_csv(sys.argv[1], usecols=cpgs.__contains__, index_col=0)
 print("seconds:", time.perf_counter() - start)
 """
-Writer = Callable[[Path, Path], object]
 
 
 def rewritten(change: Callable[[bytes], bytes]) -> Writer:
@@ -33,36 +30,11 @@ def rewritten(change: Callable[[bytes], bytes]) -> Writer:
     return write
 
 
-def gzipped(plain: Path, path: Path) -> None:
-    with plain.open("rb") as source, igzip.open(path, "wb", compresslevel=1) as out:
-        shutil.copyfileobj(source, out, 1 << 20)
-
-
-def parquet(plain: Path, path: Path) -> None:
-    pd.read_csv(plain, index_col=0, engine="pyarrow").to_parquet(path)
-
-
-def h5ad(plain: Path, path: Path) -> None:
-    import anndata
-
-    betas = pd.read_csv(plain, index_col=0, engine="pyarrow")
-    anndata.AnnData(betas.T.astype("float32")).write_h5ad(path)
-
-
 DIALECTS = {
     "quoted ids": rewritten(lambda line: b'"' + line.replace(b",", b'",', 1)),
     "tabs": rewritten(lambda line: line.replace(b",", b"\t")),
     "EPIC v2 suffixes": rewritten(lambda line: line.replace(b",", b"_TC21,", 1)),
 }
-CONTAINERS = {"gzip": gzipped, "Parquet": parquet, "h5ad": h5ad}
-
-
-def made(plain: Path, form: str, write: Writer) -> Path:
-    path = plain.with_suffix("." + form.split()[0].lower())
-    if not path.exists():
-        write(plain, draft := plain.with_suffix(".draft"))
-        draft.rename(path)
-    return path
 
 
 def samples_in_rows(space: Workspace, samples: int) -> Path:
@@ -90,14 +62,11 @@ def comparisons(space: Workspace) -> Iterator[Comparison]:
         plain, size = cohorts.matrix(space, samples), f"{cohorts.ARRAY_450K:,} x {samples}"
         dialects = {form: scoring(made(plain, form, write)) for form, write in DIALECTS.items()}
         yield Comparison(f"five clocks by dialect, {size}", dialects, {"plain CSV": scoring(plain)})
-        ours = {}
-        for form, write in CONTAINERS.items():
-            path = made(plain, form, write)
-            ours[f"five clocks from {form}, command line"] = scoring(path)
-            ours[f"five clocks from {form}, library"] = library(SCORE, path, FIVE, out)
-        ours["every block"] = library("for block in fa.read(args[0]).blocks(): pass", plain)
-        ours["moments"] = library("fa.read(args[0]).load([], moments=True)", plain)
-        yield Comparison(f"reading, {size}", ours, read_csv(space, plain))
+        whole = {
+            "every block": library("for block in fa.read(args[0]).blocks(): pass", plain),
+            "each sample's moments": library("fa.read(args[0]).load([], moments=True)", plain),
+        }
+        yield Comparison(f"a pass over every value, {size}", whole, read_csv(space, plain))
     samples = 100 if space.large else 8
     across = samples_in_rows(space, samples)
     yield Comparison(
