@@ -56,7 +56,7 @@ def comparisons(space: Workspace) -> Iterator[Comparison]:
         {"`jobs=1`": library(SCORE, FIVE, "1", *plates)},
     )
     yield Comparison(
-        "five clocks on ten times the plates",
+        "ten times the plates",
         {"20 plates": score(plates)},
         {"2": score(plates[:2])},
     )

@@ -72,8 +72,8 @@ def _coverage(result: Result, findings: Findings) -> None:
     shares = np.column_stack([outcome.coverage for outcome in outcomes])
     low = (shares < np.minimum(LOW_COVERAGE, np.median(shares, axis=0) - BELOW_TYPICAL)) & ~blank
     for row in positions(any_in_row(blank)):
-        reasons = outcomes[blank[row].argmax()].reasons
-        why = listed((text for text, who in reasons.items() if who[row]), 2)
+        reasons = (outcomes[n].reasons for n in positions(blank[row]))
+        why = listed(dict.fromkeys(t for own in reasons for t, who in own.items() if who[row]), 2)
         which = "any clock" if blank[row].all() and len(ids) > 1 else listed(ids[blank[row]], 3)
         findings.by_sample[row].append(("No score", f"From {which}: {why}."))
     for row in positions(any_in_row(low)):

@@ -265,3 +265,41 @@ def test_a_full_disk_costs_neither_the_earlier_result_nor_the_plates(cohort, tmp
         "scores.csv",
         "scores.provenance.json",
     ]
+
+
+@pytest.mark.parametrize(
+    "first_plate", [{"age": np.nan}, {"sex": None}, {"age": 0.0}, {"tissue": "brain"}], ids=str
+)
+def test_the_sheet_is_judged_as_a_whole_and_not_plate_by_plate(cohort, first_plate):
+    files, merged, sheet = cohort
+    sheet = pd.read_csv(sheet, index_col=0).assign(tissue="blood")
+    for name, value in first_plate.items():
+        sheet.loc[sheet.index[:SIZE], name] = value
+    clocks = ["grimage*", "hannum", "horvath2013"]
+    assert_same(fa.score(files, clocks, samples=sheet), fa.score(merged, clocks, samples=sheet))
+
+
+def test_every_form_of_file_is_opened_and_scored_by_workers(cohort, tmp_path):
+    import anndata
+
+    _, merged, sheet = cohort
+    betas, about = pd.read_csv(merged, index_col=0), pd.read_csv(sheet, index_col=0)
+    parts = [betas.iloc[:, start : start + 15] for start in range(0, 60, 15)]
+    carrying = [about.loc[part.columns] for part in parts]
+    files = [tmp_path / name for name in ("across.csv", "a.h5ad", "across.parquet", "long.csv")]
+    carrying[0].join(parts[0].T).to_csv(files[0])
+    anndata.AnnData(parts[1].T, carrying[1]).write_h5ad(files[1])
+    carrying[2].join(parts[2].T).to_parquet(files[2])
+    long = parts[3].rename_axis("cpg").reset_index().melt("cpg", None, "sample_id", "beta")
+    long.join(about, on="sample_id").to_csv(files[3], index=False)
+    expected = fa.score(merged, CLOCKS, samples=sheet).scores
+    pd.testing.assert_frame_equal(fa.score(files, CLOCKS, jobs=2).scores, expected, rtol=1e-12)
+
+
+def test_lab_tables_are_one_cohort_too(tmp_path):
+    run("example", tmp_path)
+    labs, files = pd.read_csv(tmp_path / "labs.csv"), [tmp_path / "a.csv", tmp_path / "b.parquet"]
+    labs[:50].to_csv(files[0], index=False)
+    labs[50:].to_parquet(files[1], index=False)
+    expected = fa.score(tmp_path / "labs.csv").scores
+    pd.testing.assert_frame_equal(fa.score(files, jobs=2).scores, expected, rtol=1e-12)

@@ -32,3 +32,12 @@ def test_by_default_a_clock_that_does_not_fit_is_skipped(monkeypatch):
     result = fa.score(frame, impute="authors")
     assert result.scores["hannum"].notna().all()
     assert "would take" in result.skipped["zhangblup"]
+
+
+def test_a_lent_chunk_that_someone_still_looks_at_is_not_reused(tmp_path):
+    from falconage_core.io.text import sniff
+
+    B.to_csv(path := tmp_path / "betas.csv")
+    views = [memoryview(chunk) for chunk in sniff(path).chunks(100, lent=True)]
+    assert len(views) > 2
+    assert b"".join(views) == path.read_bytes()

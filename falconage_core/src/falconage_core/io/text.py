@@ -79,8 +79,7 @@ class Text:
             buffers = cycle([bytearray() for _ in range(1 + threaded)])
 
             def read() -> tuple[bytearray, int]:
-                chunk = next(buffers) if lent else bytearray(size)
-                chunk[size:] = bytes(max(0, size - len(chunk)))
+                chunk = _resized(next(buffers), size) if lent else bytearray(size)
                 chunk[cast(io.BufferedIOBase, stream).readinto(chunk) :] = b""
                 chunk += (rest := stream.readline(LONGEST_LINE))
                 self._check_length(len(rest))
@@ -148,6 +147,15 @@ class Text:
                     f"{self.name} is cut short, or is not {self.written_in} text throughout. "
                     "Save it again as CSV in UTF-8."
                 ) from error
+
+
+def _resized(buffer: bytearray, size: int) -> bytearray:
+    try:
+        buffer.append(0)
+    except BufferError:  # a profiler, such as Dask's, holds a frame that still has a view of it
+        return bytearray(size)
+    buffer[size:] = bytes(max(0, size - len(buffer)))
+    return buffer
 
 
 class _AsUtf8(io.RawIOBase):

@@ -102,7 +102,6 @@ def explanation(
     if not isinstance(scorer.model, Explainable | Linear):
         raise _not_linear(scorer.clock)
     wanted = _wanted(data, sample, len(scorer.model.features))
-    scorer.check_cohort(len(data))
     matrix = Needs.of([scorer], options, notes).load(data)[scorer.clock.id]
     ids = [data.samples[row] for row in positions(wanted)]
     outcome, parts = _explained(scorer, matrix, wanted, options)

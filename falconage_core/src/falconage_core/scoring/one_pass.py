@@ -1,8 +1,7 @@
 """Many clocks, one pass: read the union of what they declare, then score each."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 from attrs import frozen
@@ -15,7 +14,7 @@ from falconage_core.scoring.folding import Folded
 from falconage_core.scoring.options import Options
 from falconage_core.scoring.outcome import Outcome
 from falconage_core.scoring.scorer import Scorer
-from falconage_core.scoring.selection import Choice
+from falconage_core.scoring.selection import Choice, skipping
 from falconage_core.source import Fold, Matrix
 from falconage_core.specs import Metric
 
@@ -98,15 +97,3 @@ def run_scorers(
                 scorer.check_rows(matrices[id])
             outcomes[id] = scorer.score(matrices[id])
     return outcomes
-
-
-@contextmanager
-def skipping(choice: Choice, skipped: dict[str, str]) -> Iterator[None]:
-    """A refusal ends the run if the clock was asked for by name, and otherwise skips the clock."""
-    try:
-        yield
-    except FalconError as error:
-        if choice.named:
-            raise
-        own, reason = f"{choice.clock.id} ", str(error)
-        skipped[choice.clock.id] = f"it {reason[len(own) :]}" if reason.startswith(own) else reason

@@ -52,6 +52,8 @@ class Options:
         for option, example in (("tissue", "blood"), ("normalise", "bmiq")):
             if not isinstance(others.get(option), str | None):
                 raise FalconError(f'{option} is a name such as "{example}", or None.')
+        if others.get("normalise") and modality != METHYLATION:
+            raise FalconError("--normalise is for methylation betas. Leave it out.")
         default = "reference" if modality == METHYLATION else "none"
         return cls(
             one_of("impute", default if impute is None else impute, get_args(Impute)),

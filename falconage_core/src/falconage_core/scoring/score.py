@@ -11,14 +11,14 @@ from falconage_core.data.dataset import Dataset
 from falconage_core.data.plates import Plates
 from falconage_core.data.reading import read
 from falconage_core.errors import FalconError, Notes, listed
-from falconage_core.scoring.one_pass import Needs, prepare, run_scorers, skipping
+from falconage_core.scoring.one_pass import Needs, prepare, run_scorers
 from falconage_core.scoring.options import Options
 from falconage_core.scoring.outcome import Outcome
 from falconage_core.scoring.plates.resume import Checkpoints, resuming
 from falconage_core.scoring.plates.run import run_plates
 from falconage_core.scoring.result import Result
 from falconage_core.scoring.scorer import Scorer, why_nobody
-from falconage_core.scoring.selection import COMPATIBLE, Clocks, choose
+from falconage_core.scoring.selection import COMPATIBLE, Clocks, choose, skipping
 from falconage_core.scoring.summary import skip_summary, summarise
 from falconage_core.specs import METHYLATION
 from falconage_core.workers import Workers
@@ -84,10 +84,6 @@ def score(
         notes.add(f"The plugin {plugin.name} did not load: {plugin.error}")
     chosen, skipped = choose(COMPATIBLE if clocks is None else clocks, data, tissue, notes)
     scorers = prepare(chosen, data, options, skipped)
-    for scorer in scorers:
-        with skipping(scorer.choice, skipped):
-            scorer.check_cohort(len(data))
-    scorers = [scorer for scorer in scorers if scorer.clock.id not in skipped]
     needs = Needs.of(scorers, options, notes)
     if data.modality == METHYLATION:
         options.check_fill_names(name for scorer in scorers for name in scorer.model.features)

@@ -18,12 +18,11 @@ from falconage_core.pooling import WHOLE, Pool
 from falconage_core.scoring.folding import Folded
 from falconage_core.scoring.options import Options
 from falconage_core.scoring.outcome import Outcome
-from falconage_core.scoring.selection import Choice
+from falconage_core.scoring.selection import Choice, check_cohort
 from falconage_core.source import Matrix
 from falconage_core.specs import METHYLATION
 
 CHUNK_VALUES = 1 << 21
-SMALLEST_COHORT = 10
 STABLE_COHORT = 30
 # Quality control leaves far more of a 450K or EPIC array; a clock's panel is far less.
 WHOLE_ARRAY = 350_000
@@ -187,7 +186,7 @@ class Scorer:
         known = {name: column[rows] for name, column in known.items()}
         inputs = Inputs(values[rows], known, self._options.components, gaps.pool)
         if usable.any() and gaps.pool is WHOLE:
-            self.check_cohort(len(inputs.values))
+            check_cohort(self.clock, len(inputs.values))
         made = self._predict(model, inputs) if usable.any() else Prediction(np.empty(0))
         score = _spread(np.where(np.isfinite(made.score), made.score, np.nan), usable)
         scored = ~np.isnan(score)
@@ -224,20 +223,11 @@ class Scorer:
     def judged(self, outcome: Outcome) -> Outcome:
         """The outcome of the whole cohort, with what its size says about it."""
         if self.clock.cohort_dependent and (size := int(outcome.scored.sum())):
-            self.check_cohort(size)
+            check_cohort(self.clock, size)
             if size < STABLE_COHORT:
                 note = f"it depends on the cohort, and is unstable under {STABLE_COHORT} samples"
                 outcome.notes[note] = outcome.scored
         return outcome
-
-    def check_cohort(self, size: int) -> None:
-        if self.clock.cohort_dependent and size < SMALLEST_COHORT:
-            other = self.clock.alternative
-            raise FalconError(
-                f"{self.clock.id} depends on the cohort and needs at least {SMALLEST_COHORT} "
-                f"samples, not {size}."
-                + (f" {other} scores one sample at a time." if other else "")
-            )
 
 
 def why_nobody(outcome: Outcome, n_features: int, samples: Sequence[str]) -> str:

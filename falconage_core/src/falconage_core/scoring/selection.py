@@ -1,6 +1,7 @@
 """Which clocks a run takes, and on which samples."""
 
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from os import PathLike
 from pathlib import Path
@@ -18,6 +19,7 @@ from falconage_core.specs import METHYLATION, Clock
 from falconage_core.tissues import BLOOD, MULTI, suits, tissue_of
 
 COMPATIBLE = "compatible"
+SMALLEST_COHORT = 10
 
 
 @runtime_checkable
@@ -112,8 +114,31 @@ def choose(
         elif not choice.named and not clock.available:
             skipped[clock.id] = f"it is not downloaded: falconage fetch {clock.id}"
         else:
-            chosen.append(choice)
+            with skipping(choice, skipped):
+                check_cohort(clock, len(data))
+                chosen.append(choice)
     return chosen, skipped
+
+
+@contextmanager
+def skipping(choice: Choice, skipped: dict[str, str]) -> Iterator[None]:
+    """A refusal ends the run if the clock was asked for by name, and otherwise skips the clock."""
+    try:
+        yield
+    except FalconError as error:
+        if choice.named:
+            raise
+        own, reason = f"{choice.clock.id} ", str(error)
+        skipped[choice.clock.id] = f"it {reason[len(own) :]}" if reason.startswith(own) else reason
+
+
+def check_cohort(clock: Clock, size: int) -> None:
+    if clock.cohort_dependent and size < SMALLEST_COHORT:
+        raise FalconError(
+            f"{clock.id} depends on the cohort and needs at least {SMALLEST_COHORT} samples, "
+            f"not {size}."
+            + (f" {clock.alternative} scores one sample at a time." if clock.alternative else "")
+        )
 
 
 def _assumed(tissues: Collection[str]) -> Iterator[str]:

@@ -16,7 +16,8 @@ from falconage_core.models import Inputs, Linear, load_model
 from falconage_core.probes import cpg_of, is_site
 from falconage_core.samples import SampleTable
 from falconage_core.scoring.score import score
-from falconage_core.scoring.scorer import SMALLEST_COHORT, WHOLE_ARRAY
+from falconage_core.scoring.scorer import WHOLE_ARRAY
+from falconage_core.scoring.selection import SMALLEST_COHORT
 from falconage_core.source import Declared, Matrix, Moments, Source
 from falconage_core.specs import METHYLATION, Clock
 from falconage_core.testing.vector import standard_inputs, standard_score

@@ -17,12 +17,13 @@ from falconage_core.data.dataset import Dataset
 from falconage_core.data.plate import refuse_files
 from falconage_core.data.plates import Plates
 from falconage_core.errors import FalconError, Notes, counted
-from falconage_core.scoring.one_pass import Needs, run_scorers, skipping
+from falconage_core.scoring.one_pass import Needs, run_scorers
 from falconage_core.scoring.options import Options
 from falconage_core.scoring.outcome import Outcome
 from falconage_core.scoring.plates.resume import Checkpoints
 from falconage_core.scoring.plates.task import Finished, Round, Task, score_plate
 from falconage_core.scoring.scorer import Scorer
+from falconage_core.scoring.selection import skipping
 from falconage_core.workers import Workers
 
 

@@ -11,10 +11,10 @@ from falconage_core.data.plate import Plate
 from falconage_core.errors import FalconError, collecting_warnings
 from falconage_core.pooling import Awaited, Pool
 from falconage_core.samples import SampleTable
-from falconage_core.scoring.one_pass import Needs, prepare, skipping
+from falconage_core.scoring.one_pass import Needs, prepare
 from falconage_core.scoring.options import Options
 from falconage_core.scoring.outcome import Outcome
-from falconage_core.scoring.selection import Choice
+from falconage_core.scoring.selection import Choice, skipping
 from falconage_core.source import Declared, Survey
 
 
