@@ -15,6 +15,7 @@ SHARE = """
 from falconage.stochastic import stochastic_share
 stochastic_share(fa.read(args[0], samples=args[1]), clocks=["stoch", "stocp"]).to_csv(args[2])
 """
+EXPLAIN = "fa.explain(args[0], 'horvath2013')"
 OMNIAGE = """
 import sys, pandas as pd, omniage
 betas, sheet = (pd.read_csv(path, index_col=0) for path in sys.argv[1:3])
@@ -55,6 +56,11 @@ def comparisons(space: Workspace) -> Iterator[Comparison]:
         }
         four = [*omniage, "Horvath2013", "StocH", "PhenoAge", "StocP"]
         yield Comparison(f"stochastic share, {size}", ours, {"omniage, the four scores": four})
+        ours = {
+            "command line": cli("explain", betas, "--clock=horvath2013", "-o", out),
+            "library": library(EXPLAIN, betas),
+        }
+        yield Comparison(f"explain Horvath 2013, {size}", ours, read_csv(space, betas))
         for ids, download in FETCHED.items():
             if registry.load().get(download).available:
                 normalise = ["bmiq"] * (download == "bmiq")

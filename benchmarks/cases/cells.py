@@ -9,10 +9,12 @@ from pathlib import Path
 import cohorts
 import numpy as np
 import pandas as pd
+from cases.training import train
 from harness import Comparison, Workspace, cli, library, python, read_csv
 
 import falconage as fa
 
+R_SAMPLES, R_CPGS = 250, 1000
 SIX = ["Gran", "CD4T", "CD8T", "B", "Mono", "NK"]
 
 # Both sides time a call on data that is in memory, with their libraries loaded.
@@ -34,30 +36,52 @@ CELLDMC = TIMED.format(
     f"call = lambda betas: fa.celldmc(betas, 'age', data.obs[{SIX}])"
 )
 # R does a part of a large job, and its time is scaled: the loop alone, or from files to a file.
+# The first fits, which compile the loop, count only once.
 R_TIMED = """
-a <- commandArgs(TRUE); library(MASS); now <- function() proc.time()[["elapsed"]]; started <- now()
-{read}
-loaded <- now(); fits <- {loop}; fitted <- now(); saveRDS(fits, tempfile(), compress = FALSE)
-scale <- as.numeric(a[3]); whole <- started + scale * (now() - started)
-cat("seconds:", if (a[4] == "memory") scale * (fitted - loaded) else whole)
+a <- commandArgs(TRUE); library(MASS); now <- function() proc.time()[["elapsed"]]
+fit <- function(b) {fit}; {design}; begun <- now()
+y <- as.matrix(read.csv(a[1], row.names = 1, nrows = {rows})); reading <- now() - begun
+invisible(apply(y[{first}], {margin}, fit)); started <- now()
+fits <- apply(y, {margin}, fit); fitting <- now() - started
+saveRDS(fits, tempfile(), compress = FALSE); scale <- as.numeric(a[3])
+whole <- started - reading + scale * (reading + now() - started)
+cat("seconds:", if (a[4] == "memory") scale * fitting else whole)
 """
 RLM = R_TIMED.format(
-    read="y <- as.matrix(read.csv(a[1], row.names = 1))\n"
-    "r <- as.matrix(read.csv(a[2], row.names = 1))",
-    loop="apply(y, 2, function(b) coef(rlm(b ~ r, maxit = 50)))",
+    fit="coef(rlm(b ~ r, maxit = 50))",
+    design="r <- as.matrix(read.csv(a[2], row.names = 1))",
+    rows=-1,
+    first=", 1:5",
+    margin=2,
 )
 LM = R_TIMED.format(
-    read="s <- read.csv(a[2]); f <- as.matrix(s[, -(1:3)]); x <- cbind(f, f * s$age)\n"
-    "y <- as.matrix(read.csv(a[1], row.names = 1, nrows = 5000))",
-    loop="apply(y, 1, function(b) summary(lm(b ~ x - 1))$coefficients)",
+    fit="summary(lm(b ~ x - 1))$coefficients",
+    design="s <- read.csv(a[2]); f <- as.matrix(s[, -(1:3)]); x <- cbind(f, f * s$age)",
+    rows=R_CPGS,
+    first="1:5, ",
+    margin=1,
 )
-NNLS = """
-import sys, time, pandas as pd
-from scipy.optimize import nnls
-betas, reference = (pd.read_csv(path, index_col=0).to_numpy() for path in sys.argv[1:])
+LOOP = """
+import sys, time, numpy as np, pandas as pd
+{imports}
+betas, reference = (pd.read_csv(path, index_col=0).to_numpy() for path in sys.argv[1:3])
 started = time.perf_counter()
-[nnls(reference, y) for y in betas.T]
-print("seconds:", time.perf_counter() - started)
+[{fit} for y in betas.T[:: int(sys.argv[3])]]
+print("seconds:", int(sys.argv[3]) * (time.perf_counter() - started))
+"""
+NNLS = LOOP.format(imports="from scipy.optimize import nnls", fit="nnls(reference, y)")
+CP = LOOP.format(
+    imports="from scipy.optimize import minimize, LinearConstraint",
+    fit="minimize(lambda w: (((r := reference @ w - y) @ r), 2 * r @ reference), np.zeros(12), "
+    "jac=True, method='SLSQP', bounds=[(0, 1)] * 12, constraints=LinearConstraint([1] * 12, ub=1))",
+)
+CBS = LOOP.format(
+    imports="from sklearn.svm import NuSVR\nfrom scipy.stats import zscore",
+    fit="[NuSVR(nu=nu, kernel='linear').fit(zscore(reference), zscore(y)) "
+    "for nu in (0.25, 0.5, 0.75)]",
+)
+TRAIN = """
+fa.train(args[0], "age", args[3], samples=args[1], cell_type="lymphocytes", fractions=args[2])
 """
 PLAIN_NET = """
 import sys, numpy as np, pandas as pd
@@ -75,11 +99,13 @@ def rscript(code: str, *arguments: object) -> list[str]:
 
 def mixtures(space: Workspace, samples: int) -> tuple[Path, Path]:
     """Twelve cell types mixed, with noise and 5% outliers; and their reference."""
+    paths = space.path(f"mixtures-{samples}.csv"), space.path("blood12.csv")
+    if paths[0].exists():
+        return paths
     reference, rng = fa.registry.load().deconvolution_table("blood12_epic"), space.rng(samples)
     betas = reference.to_numpy() @ rng.dirichlet(np.ones(12), samples).T
     betas = (betas + rng.normal(0, 0.02, betas.shape)).clip(0, 1)
     betas = np.where(rng.random(betas.shape) < 0.05, rng.random(betas.shape), betas)
-    paths = space.path(f"mixtures-{samples}.csv"), space.path("blood12.csv")
     pd.DataFrame(betas.round(6), reference.index, cohorts.sample_ids(samples)).to_csv(paths[0])
     reference.to_csv(paths[1])
     return paths
@@ -93,26 +119,32 @@ def sheet_with_cells(space: Workspace, samples: int) -> Path:
 
 
 def deconvolution(space: Workspace) -> Iterator[Comparison]:
-    thousand, reference = mixtures(space, 1000)
+    few, reference = mixtures(space, R_SAMPLES)
     for samples in (1000, 10_000) if space.large else (1000,):
         betas, _ = mixtures(space, samples)
-        name = "loop of MASS::rlm" + " (1,000 samples, scaled)" * (samples > 1000)
-        work, loop = f"RPC, {samples:,} x 600 x 12", (RLM, thousand, reference, samples / 1000)
-        yield Comparison(
-            f"{work}, in memory",
-            {"library": library(DECONVOLVE, betas, "rpc")},
-            {name: rscript(*loop, "memory")},
-        )
-        yield Comparison(
-            f"{work}, from files",
-            {"command line": cli("deconvolve", betas, "-o", space.path("fractions.csv"))},
-            {name: rscript(*loop, "files")},
-        )
-        yield Comparison(
-            f"NNLS, {samples:,} x 600 x 12",
-            {"library, in memory": library(DECONVOLVE, betas, "nnls")},
-            {"loop of scipy's nnls": python(NNLS, betas, reference)},
-        )
+        size, name = f"{samples:,} x 600 x 12", f"loop of MASS::rlm ({R_SAMPLES} samples, scaled)"
+        loop = RLM, few, reference, samples / R_SAMPLES
+        ours = {"library": library(DECONVOLVE, betas, "rpc")}
+        yield Comparison(f"RPC, {size}, in memory", ours, {name: rscript(*loop, "memory")})
+        ours = {
+            "command line": cli("deconvolve", betas, "-o", space.path("fractions.csv")),
+            "library": library("fa.deconvolve(args[0])", betas),
+        }
+        yield Comparison(f"RPC, {size}, from files", ours, {name: rscript(*loop, "files")})
+        yield in_memory(space, "nnls", samples, "loop of scipy's nnls", NNLS)
+    yield in_memory(space, "cp", 1000, "loop of SLSQP (a tenth, scaled)", CP, 10)
+    yield in_memory(space, "cbs", 4, "loop of NuSVR (a half, scaled)", CBS, 2)
+
+
+def in_memory(
+    space: Workspace, method: str, samples: int, name: str, loop: str, step: int = 1
+) -> Comparison:
+    betas, reference = mixtures(space, samples)
+    return Comparison(
+        f"{method.upper()}, {samples:,} x 600 x 12, in memory",
+        {"library": library(DECONVOLVE, betas, method)},
+        {name: python(loop, betas, reference, str(step))},
+    )
 
 
 def celldmc(space: Workspace) -> Iterator[Comparison]:
@@ -125,8 +157,8 @@ def celldmc(space: Workspace) -> Iterator[Comparison]:
             ),
             "library": library(f"fa.celldmc(args[0], 'age', {SIX}, samples=args[1])", betas, sheet),
         }
-        name = "loop of lm" + " (5,000 CpGs, scaled)" * (cpgs > 5000)
-        work, loop = f"CellDMC, {cpgs:,} x {samples:,} x 6", (LM, betas, sheet, cpgs / 5000)
+        name = f"loop of lm ({R_CPGS:,} CpGs, scaled)"
+        work, loop = f"CellDMC, {cpgs:,} x {samples:,} x 6", (LM, betas, sheet, cpgs / R_CPGS)
         if cpgs == 5000:
             yield Comparison(
                 f"{work}, in memory",
@@ -163,21 +195,20 @@ def training(space: Workspace) -> Iterator[Comparison]:
         data.X.T.round(6).to_csv(betas)
         data.obs.to_csv(sheet)
         types = ",".join(data.obs.columns[1:])
-        train = (
-            "fa.train(args[0], 'age', 'intrinsic', samples=args[1], cell_type='lymphocytes', "
-            "fractions=args[2])"
-        )
-        options = ["--method=intrinsic", "--set=cell_type=lymphocytes", f"--set=fractions={types}"]
-        command = cli("train", betas, "--samples", sheet, *options, "--id=lymph")
-        in_new_folder = ["sh", "-c", 'd=$(mktemp -d) && "$@" -o "$d/clock" && rm -r "$d"', "sh"]
-        yield Comparison(
-            f"training an intrinsic clock, 1,000 x {samples:,}",
-            {
-                "command line": [*in_new_folder, *command],
-                "library": library(train, betas, sheet, types),
-            },
-            {"ElasticNetCV, told the CpGs": python(PLAIN_NET, betas, sheet)},
-        )
+        options = "--samples", sheet, "--set=cell_type=lymphocytes", f"--set=fractions={types}"
+        for method in ("intrinsic", "semi-intrinsic")[: 2 if samples == 600 else 1]:
+            ours = {
+                "command line": train(space, betas, *options, f"--method={method}"),
+                "library": library(TRAIN, betas, sheet, types, method),
+            }
+            baseline = {"ElasticNetCV, told the CpGs": python(PLAIN_NET, betas, sheet)}
+            yield Comparison(f"train {method}, 1,000 x {samples:,}", ours, baseline)
+        if samples == 600:
+            yield Comparison(
+                "simulate_cell_type_clocks, one run: a cohort and both clocks",
+                {"library": library("fa.cells.simulate_cell_type_clocks(1, scenarios='ii')")},
+                baseline,
+            )
 
 
 def comparisons(space: Workspace) -> Iterator[Comparison]:

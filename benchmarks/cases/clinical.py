@@ -1,10 +1,12 @@
-"""Lab tables: one patient beside importing pandas, and a cohort beside reading it with pandas."""
+"""Lab tables: scores beside reading them with pandas, and the rest beside plain scripts."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+from cases.reports import figures
+from cases.training import train
 from harness import Comparison, Workspace, cli, library, python, read_csv
 from pyarrow import csv
 
@@ -13,12 +15,38 @@ from falconage_core.markers import vocabulary
 from falconage_linage2.example import NOT_ROUTINE, example_files
 
 SCORE = "fa.score(args[0], args[1], impute=args[2]).scores"
+# The baselines leave out units, checks and derived features.
+EXPLAIN = """
+import sys, pandas
+people = pandas.read_csv(sys.argv[1], index_col=0).iloc[:, 4:64]
+terms = people.stack().to_frame("value")
+terms["contribution"] = (0.1 * (people - people.median()) / people.std()).stack()
+terms = terms.assign(size=-terms["contribution"].abs()).sort_values(["SEQN", "size"])
+if sys.argv[2:]:
+    terms.drop(columns="size").to_csv(sys.argv[2])
+"""
 COX = """
 import sys, pandas, lifelines
 people = pandas.read_csv(sys.argv[1], index_col=0)
 for _, sex in people.groupby("RIAGENDR"):
-    lifelines.CoxPHFitter().fit(sex.iloc[:, 1:23], "PERMTH_EXM", "MORTSTAT")
+    for terms in (40, 18, 1):
+        lifelines.CoxPHFitter().fit(sex.iloc[:, 1 : 3 + terms], "PERMTH_EXM", "MORTSTAT")
 """
+LINES = """
+import sys, pandas
+from scipy.stats import linregress
+for _, sex in pandas.read_csv(sys.argv[1], index_col=0).groupby("RIAGENDR"):
+    [linregress(sex["RIDAGEEX"], marker) for _, marker in sex.iloc[:, 4:16].items()]
+"""
+COVARIANCE = """
+import sys, pandas
+pandas.read_csv(sys.argv[1], index_col=0).iloc[:, :13].groupby("RIAGENDR").cov()
+"""
+REFITS = {
+    "linage": ("the three lifelines Cox fits of each sex", COX, {}),
+    "kdm": ("scipy's linregress by marker", LINES, {}),
+    "hd": ("a covariance in pandas", COVARIANCE, {"min_age": 40, "max_age": 60, "healthy": False}),
+}
 BOOST = """
 import sys, pandas
 from sklearn.ensemble import GradientBoostingRegressor
@@ -53,62 +81,65 @@ def cohort(space: Workspace, size: int, hidden: tuple[str, ...] = ()) -> Path:
 
 
 def comparisons(space: Workspace) -> Iterator[Comparison]:
-    patient, out = space.path("patient.csv"), space.path("clinical.csv")
-    patient.write_text(example_files()["patient_routine.csv"], encoding="utf-8")
-    estimate = ("--impute", "reference")
-    yield Comparison(
-        "one patient",
-        {
-            "command line": cli("score", patient, *estimate),
-            "explain": cli("explain", patient, "--clock", "linage2", *estimate),
-            "library": library(SCORE, patient, "compatible", "reference"),
-        },
-        {"import pandas": python("import pandas")},
-    )
-    size = 1_000_000 if space.large else 100_000
+    for topic in (patient, scores, explanations, fits):
+        yield from topic(space)
+
+
+def patient(space: Workspace) -> Iterator[Comparison]:
+    labs, page = space.path("patient.csv"), space.path("patient.html")
+    labs.write_text(example_files()["patient_routine.csv"], encoding="utf-8")
+    explain = cli("explain", labs, "--clock", "linage2", "--impute", "reference")
+    ours = {
+        "command line": cli("score", labs, "--impute", "reference"),
+        "library": library(SCORE, labs, "compatible", "reference"),
+        "explain, command line": explain,
+        "explain, library": library("fa.explain(args[0], 'linage2', impute='reference')", labs),
+    }
+    yield Comparison("one patient", ours, read_csv(space, labs))
+    report = "fa.reports.patient(*args, clock='linage2', impute='reference')"
+    ours = {"command line": [*explain, "--report", page], "library": library(report, labs, page)}
+    yield Comparison("one patient's report", ours, figures(1))
+
+
+def scores(space: Workspace) -> Iterator[Comparison]:
+    size, out = 1_000_000 if space.large else 100_000, space.path("clinical.csv")
     for work, clocks, impute, hidden in (
         ("LinAge2", "linage2", "none", ()),
         ("LinAge2 from a routine panel", "linage2", "reference", NOT_ROUTINE),
         ("PhenoAge, KDM and HD", "phenoage,kdm,hd", "none", ()),
     ):
         labs = cohort(space, size, hidden)
-        yield Comparison(
-            f"{work}, {size:,} people",
-            {
-                "command line": cli(
-                    "score", labs, "--clocks", clocks, "--impute", impute, "-o", out
-                ),
-                "library": library(SCORE, labs, clocks, impute),
-            },
-            read_csv(space, labs),
-        )
+        ours = {
+            "command line": cli("score", labs, "--clocks", clocks, "--impute", impute, "-o", out),
+            "library": library(SCORE, labs, clocks, impute),
+        }
+        yield Comparison(f"{work}, {size:,} people", ours, read_csv(space, labs))
+
+
+def explanations(space: Workspace) -> Iterator[Comparison]:
+    labs, out = cohort(space, size := 10_000 if space.large else 2_000), space.path("terms.csv")
+    work, name = f"explain LinAge2, {size:,} people", "sorted terms in pandas"
+    command = cli("explain", labs, "--clock", "linage2", "-o", out)
+    yield Comparison(
+        work, {"command line": command}, {f"{name}, saved": python(EXPLAIN, labs, out)}
+    )
+    call = library("fa.explain(args[0], 'linage2')", labs)
+    yield Comparison(work, {"library": call}, {name: python(EXPLAIN, labs)})
+
+
+def fits(space: Workspace) -> Iterator[Comparison]:
     labs = cohort(space, size := 10_000 if space.large else 2_000)
-    yield Comparison(
-        f"explain LinAge2, {size:,} people",
-        {
-            "command line": cli("explain", labs, "--clock", "linage2", "-o", out),
-            "library": library("fa.explain(args[0], 'linage2')", labs),
-        },
-        read_csv(space, labs),
-    )
-    yield Comparison(
-        f"refit, {size:,} people",
-        {
-            method: library(f"fa.clinical.train_{method}(fa.read(args[0]), id='own'{more})", labs)
-            for method, more in (
-                ("linage", ""),
-                ("kdm", ""),
-                ("hd", ", min_age=40, max_age=60, healthy=False"),
-            )
-        },
-        {"one lifelines Cox fit for each sex": python(COX, labs)},
-    )
-    labs = cohort(space, 2_000)
-    yield Comparison(
-        "KDM hybrid, 2,000 people",
-        {
-            "command line": cli("metric", "kdm_hybrid", labs, "-o", out),
-            "library": library("fa.clinical.kdm_hybrid(args[0])", labs),
-        },
-        {"twenty boosted fits": python(BOOST, labs)},
-    )
+    for method, (name, code, options) in REFITS.items():
+        settings = (f"--set={option}={value}" for option, value in options.items())
+        call = f"fa.clinical.train_{method}(fa.read(args[0]), id='own', **{options})"
+        ours = {
+            "command line": train(space, labs, f"--method={method}", *settings),
+            "library": library(call, labs),
+        }
+        yield Comparison(f"train {method}, {size:,} people", ours, {name: python(code, labs)})
+    labs = cohort(space, 1_000)
+    ours = {
+        "command line": cli("metric", "kdm_hybrid", labs, "-o", space.path("hybrid.csv")),
+        "library": library("fa.clinical.kdm_hybrid(args[0])", labs),
+    }
+    yield Comparison("KDM hybrid, 1,000 people", ours, {"twenty boosted fits": python(BOOST, labs)})

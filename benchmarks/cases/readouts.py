@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from harness import Command, Comparison, Workspace, cli, library, python, read_csv
 
-from falconage_core.tables import blood_medians
+from falconage_core import registry
+from falconage_core.tables import BLOOD_MEDIANS, blood_medians
 
 ON_MATRIX = "getattr(fa.models.single_cell if 'scage' in args[0] else fa, args[0])"
 
@@ -47,11 +48,12 @@ def indices(counts):
 pd.read_csv(sys.argv[1]).groupby("sample_id")["count"].apply(indices)
 """
 ANOVA = """
-import sys, pandas as pd
+import sys, numpy as np, pandas as pd
 scores = pd.read_csv(sys.argv[1])
-for clock in scores.filter(like="clock"):
-    for by in ("donor", ["donor", "visit"]):
-        ((scores[clock] - scores.groupby(by)[clock].transform("mean")) ** 2).sum()
+age, groups = scores["age"], [scores["donor"], [scores["donor"], scores["visit"]]]
+for _, raw in scores.filter(like="clock").items():
+    for score in (raw, raw - np.polyval(np.polyfit(age, raw, 1), age)):
+        [((score - score.groupby(by).transform("mean")) ** 2).sum() for by in groups]
 """
 COMPONENTS = """
 import pandas
@@ -63,7 +65,49 @@ mix = {"CD8mem": 0.3, "Neu": 0.7}
 n = int(args[1])
 fa.simulate_clonality(args[0], mix, clonal_types=["CD8mem"], clone_sizes=sizes, n_replicates=n)
 """
-IMPORT = {"import pandas": python("import pandas")}
+PLAIN_SIMULATION = """
+import sys, numpy as np, pandas as pd
+reference = pd.read_csv(sys.argv[1], index_col=0)
+clones = np.repeat([2, 20, 200, 2000], int(sys.argv[2]))
+mixture = reference.to_numpy() @ [[0.3], [0.7]]
+betas = np.random.default_rng().normal(mixture, 0.015 / clones**0.5)
+betas = pd.DataFrame(betas.clip(0, 1), reference.index)
+if sys.argv[3:]:
+    betas.to_csv(sys.argv[3])
+"""
+LEVENE = f"""
+import sys, time, pandas as pd
+from scipy.stats import false_discovery_control, levene
+started = time.perf_counter()
+betas = pd.read_csv(sys.argv[1], index_col=0, nrows={cohorts.ARRAY_450K // 10}).dropna()
+bins = pd.qcut(pd.read_csv(sys.argv[2], index_col=0)["age"], 3, labels=False)
+groups = [betas.loc[:, bins == n] for n in range(3)]
+statistic, p = levene(*groups, axis=1)
+table = pd.concat([group.std(axis=1) for group in groups], axis=1)
+table.assign(statistic=statistic, p=p, q=false_discovery_control(p)).to_csv(sys.argv[3])
+print("seconds:", 10 * (time.perf_counter() - started))
+"""
+BOOTSTRAP = """
+import sys, numpy as np, pandas as pd
+cells = pd.read_csv(sys.argv[1])
+cells["age"].agg(["mean", "median", "std", "skew", "kurt"])
+rng, se = np.random.default_rng(), cells["interval_width"].to_numpy() / 4
+sum(rng.normal(0, se).std(ddof=1) >= cells["age"].std() for _ in range(2000))
+"""
+MASS = """
+import sys, pandas as pd
+sites = pd.read_csv(sys.argv[1])["feature"]
+for table in map(pd.read_csv, sys.argv[2:]):
+    if "weight" in table:
+        mass = table["weight"].abs()
+        mass[table["feature"].isin(sites)].sum() / mass.sum()
+"""
+WIDEN = """
+import sys, pandas as pd
+medians, *tables = (pd.read_csv(path, index_col="feature") for path in sys.argv[1:])
+sites = medians.index.intersection(pd.concat(tables).index).sort_values()
+pd.DataFrame(dict.fromkeys(("CD8mem", "Neu"), medians.loc[sites, "fill"]))
+"""
 
 
 def metric(space: Workspace, id: str, file: Path | str, *settings: str) -> Command:
@@ -72,24 +116,47 @@ def metric(space: Workspace, id: str, file: Path | str, *settings: str) -> Comma
 
 def comparisons(space: Workspace) -> Iterator[Comparison]:
     for large in (False, True)[: 1 + space.large]:
-        yield disorder(space, 200 if large else 16)
+        yield from disorder(space, 200 if large else 16)
         yield from single_cells(space, 1000 if large else 50)
         yield repertoires(space, 2_000_000 if large else 50_000)
         yield reliability(space, 20_000 if large else 50)
-        yield simulation(space, 200 if large else 5)
+        yield from simulation(space, 200 if large else 5)
+    yield from of_the_clocks(space)
+
+
+def of_the_clocks(space: Workspace) -> Iterator[Comparison]:
+    installed = registry.load()
+    clocks = installed.filter(modality="methylation", available=True)
     ours = {
         "command line": metric(space, "coefficient_mass", "chr_x"),
         "library": library("fa.coefficient_mass('chr_x')"),
     }
-    yield Comparison("coefficient_mass, every clock", ours, IMPORT)
+    tables = installed.get("chr_x").files[0].path, *(clock.features.path for clock in clocks)
+    yield Comparison("coefficient_mass, every clock", ours, {"pandas": python(MASS, *tables)})
+    ours = {
+        "command line": metric(space, "clock_reference", "CD8mem,Neu"),
+        "library": library("fa.immune.clock_reference(['CD8mem', 'Neu'])"),
+    }
+    tables = BLOOD_MEDIANS, *(c.features.path for c in clocks if c.n_features <= 20_000)
+    yield Comparison("clock_reference, every clock", ours, {"pandas": python(WIDEN, *tables)})
 
 
-def disorder(space: Workspace, samples: int) -> Comparison:
+def disorder(space: Workspace, samples: int) -> Iterator[Comparison]:
     betas, sheet = cohorts.matrix(space, samples), cohorts.sheet(space, samples)
+    size = f"{cohorts.ARRAY_450K:,} x {samples}"
+
+    def both(id: str, name: str = "") -> dict[str, Command]:
+        return {
+            f"{name}command line": [*metric(space, id, betas), "--samples", sheet],
+            f"{name}library": library(f"{ON_MATRIX}(fa.read(*args[1:]))", id, betas, sheet),
+        }
+
+    levene = python(LEVENE, betas, sheet, space.path("peer.csv"))
+    baseline = {"pandas and scipy's levene, saved (a tenth, scaled)": levene}
+    yield Comparison(f"variable_sites, {size}", both("variable_sites"), baseline)
     ours = {}
-    for id in ("entropy", "drift", "variable_sites", "fit_scage_reference")[: 3 + (samples >= 20)]:
-        ours[f"{id}, command line"] = [*metric(space, id, betas), "--samples", sheet]
-        ours[f"{id}, library"] = library(f"{ON_MATRIX}(fa.read(*args[1:]))", id, betas, sheet)
+    for id in ("entropy", "drift", "fit_scage_reference")[: 2 + (samples >= 20)]:
+        ours |= both(id, f"{id}, ")
     (sites := space.path("sites.txt")).write_text("\n".join(blood_medians().features[::100]))
     ours["noise_barometer, command line"] = metric(
         space, "noise_barometer", betas, f"sites={sites}"
@@ -97,8 +164,7 @@ def disorder(space: Workspace, samples: int) -> Comparison:
     ours["noise_barometer, library"] = library(
         "fa.noise_barometer(args[0], sites=args[1])", betas, sites
     )
-    baseline = read_csv(space, betas)
-    return Comparison(f"disorder, {cohorts.ARRAY_450K:,} x {samples}", ours, baseline)
+    yield Comparison(f"disorder, {size}", ours, read_csv(space, betas))
 
 
 def single_cells(space: Workspace, cells: int, sites: int = 30_000) -> Iterator[Comparison]:
@@ -124,7 +190,7 @@ def single_cells(space: Workspace, cells: int, sites: int = 30_000) -> Iterator[
         "library": library("import pandas; fa.mosaic(pandas.read_csv(args[0]))", ages),
         "command line": metric(space, "mosaic", ages),
     }
-    yield Comparison(f"mosaic, {10 * cells:,} cells", ours, IMPORT)
+    yield Comparison(f"mosaic, {10 * cells:,} cells", ours, {"numpy": python(BOOTSTRAP, ages)})
 
 
 def repertoires(space: Workspace, clones: int) -> Comparison:
@@ -157,15 +223,17 @@ def reliability(space: Workspace, people: int) -> Comparison:
     return Comparison(f"variance_components, {len(donor):,} x 20 scores", ours, baseline)
 
 
-def simulation(space: Workspace, replicates: int) -> Comparison:
+def simulation(space: Workspace, replicates: int) -> Iterator[Comparison]:
     path, medians = space.path("simulation-reference.csv"), blood_medians()
     types = dict.fromkeys(("CD8mem", "Neu"), medians["fill"][::100])
     pd.DataFrame(types, medians.features[::100]).to_csv(path)
     settings = "fractions=CD8mem=0.3,Neu=0.7 clonal_types=CD8mem clone_sizes=zipf(1):2,20,200,2000"
-    ours = {
-        "command line": metric(
-            space, "simulate_clonality", path, *settings.split(), f"n_replicates={replicates}"
-        ),
-        "library": library(SIMULATE, path, str(replicates)),
-    }
-    return Comparison(f"simulate_clonality, {4 * replicates} samples", ours, IMPORT)
+    command = metric(
+        space, "simulate_clonality", path, *settings.split(), f"n_replicates={replicates}"
+    )
+    work = f"simulate_clonality, {4 * replicates} samples"
+    plain = python(PLAIN_SIMULATION, path, str(replicates))
+    saved = {"numpy and pandas, saved": [*plain, space.path("peer.csv")]}
+    yield Comparison(work, {"command line": command}, saved)
+    call = library(SIMULATE, path, str(replicates))
+    yield Comparison(work, {"library": call}, {"numpy and pandas": plain})

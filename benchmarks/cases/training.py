@@ -27,6 +27,19 @@ from sklearn.linear_model import ElasticNetCV
 np.copyto(values, np.nanmean(values, axis=0), where=np.isnan(values))
 started = time.perf_counter()
 """
+FROM_CSV = """
+import sys, numpy as np, pandas as pd
+from sklearn.decomposition import PCA
+betas = pd.read_csv(sys.argv[1], index_col=0).T
+values = betas.to_numpy()
+PCA(svd_solver="full").fit(np.where(np.isnan(values), np.nanmean(values, axis=0), values))
+"""
+ESTIMATOR = f"""{LOAD}
+estimator = getattr(fa.training, sys.argv[3])()
+started = time.perf_counter()
+estimator.fit(values, age)
+print("seconds:", time.perf_counter() - started)
+"""
 PCA = f"""{FILLED}
 PCA(svd_solver="full").fit(values)
 print("seconds:", time.perf_counter() - started)
@@ -35,6 +48,10 @@ ELASTIC_NET_CV = f"""{FILLED}
 ElasticNetCV(cv=10, eps=0.01).fit((values - values.mean(axis=0)) / values.std(axis=0), age)
 print("seconds:", time.perf_counter() - started)
 """
+PEERS = {
+    "pc": ("one full PCA, in memory", PCA, "PCClock"),
+    "elastic-net": ("ElasticNetCV, in memory", ELASTIC_NET_CV, "ElasticNetClock"),
+}
 # The command refuses to overwrite a package, so each repeat gets a folder of its own.
 IN_A_NEW_FOLDER = 'cd "$(mktemp -d -p "$0")" && exec "$@"'
 
@@ -63,34 +80,45 @@ def cohort(space: Workspace, cpgs: int, samples: int) -> tuple[Path, ...]:
 
 
 def writing(space: Workspace, *arguments: str | Path) -> Command:
-    return ["sh", "-c", IN_A_NEW_FOLDER, space.path("").absolute(), *cli(*arguments)]
+    return ["sh", "-c", IN_A_NEW_FOLDER, space.path(""), *cli(*arguments)]
+
+
+def train(space: Workspace, *arguments: str | Path) -> Command:
+    return writing(space, "train", *arguments, "--id", "timed", "-o", "timed")
 
 
 def comparisons(space: Workspace) -> Iterator[Comparison]:
-    pca, net = {"one full PCA": PCA}, {"ElasticNetCV": ELASTIC_NET_CV}
-    jobs = [("pc", 20_000, 200, pca), ("elastic-net", 5_000, 200, net)]
-    if space.large:
-        jobs.append(("pc", PC_CPGS, 1000, pca))
-    for method, cpgs, samples, baselines in jobs:
-        values, age, betas, sheet = (path.absolute() for path in cohort(space, cpgs, samples))
-        options = "--samples", sheet, "--method", method, "--id", "timed", "-o", "timed"
-        yield Comparison(
-            f"train {method}, {cpgs:,} x {samples:,}",
-            {
-                "library, from memory": library(TRAIN, values, age, method),
-                "command line, from CSV": writing(space, "train", betas, *options),
-            },
-            {name: python(code, values, age) for name, code in baselines.items()},
-        )
-    weights = space.path("weights.csv").absolute()
+    jobs = [("pc", 20_000, 200), ("elastic-net", 5_000, 200), ("pc", PC_CPGS, 1000)]
+    for method, cpgs, samples in jobs[: 2 + space.large]:
+        yield from training(space, method, cpgs, samples)
+    yield from authoring(space)
+
+
+def training(space: Workspace, method: str, cpgs: int, samples: int) -> Iterator[Comparison]:
+    values, age, betas, sheet = cohort(space, cpgs, samples)
+    name, code, estimator = PEERS[method]
+    work, baseline = f"train {method}, {cpgs:,} x {samples:,}", {name: python(code, values, age)}
+    ours = {"library": library(TRAIN, values, age, method)}
+    if cpgs < PC_CPGS:
+        ours[estimator] = library(ESTIMATOR, values, age, estimator)
+    yield Comparison(f"{work}, from memory", ours, baseline)
+    # The slow baselines are spared the reading, so that they need not run twice.
+    if method == "pc" and cpgs < PC_CPGS:
+        baseline = {"pandas.read_csv and one full PCA": python(FROM_CSV, betas)}
+    command = train(space, betas, "--samples", sheet, "--method", method)
+    yield Comparison(f"{work}, from CSV", {"command line": command}, baseline)
+
+
+def authoring(space: Workspace) -> Iterator[Comparison]:
+    weights = space.path("weights.csv")
     probes, _ = next(cohorts.beta_blocks(space, 1, PC_CPGS if space.large else 500))
     weights.write_text("cpg,weight\n" + "".join(f"{probe},0.01\n" for probe in probes))
     options = "--id", "timed", "--weights", weights, "--scale", "age_years"
-    yield Comparison(
-        f"new-plugin of {len(probes):,} CpGs, and check of one clock",
-        {
-            "new-plugin": writing(space, "new-plugin", "timed", *options),
-            "check": cli("check", "hannum"),
-        },
-        {"import pandas": python("import pandas")},
-    )
+    ours = {
+        f"new-plugin, {len(probes):,} CpGs": writing(space, "new-plugin", "timed", *options),
+        "check": cli("check", "hannum"),
+        "info": cli("info", "hannum"),
+        "example": writing(space, "example", "demo"),
+        "fa.registry.load": library("fa.registry.load()"),
+    }
+    yield Comparison("commands with no peer", ours, {"import pandas": python("import pandas")})

@@ -124,7 +124,8 @@ def _row(clock: str, score: Floats, age: Floats, layout: Layout) -> list[float]:
 
 
 def _varies(values: Floats) -> bool:
-    return len(np.unique(values[~np.isnan(values)])) > 1
+    known = values[~np.isnan(values)]
+    return bool((known != known[:1]).any())
 
 
 def _scores_and_sheet(result: Any, obs: pd.DataFrame | None) -> tuple[SampleTable, SampleTable]:

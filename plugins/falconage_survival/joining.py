@@ -156,7 +156,7 @@ def _table(given: Any) -> Table:
         raise FalconError(
             f"Give a path, or a pandas DataFrame with the ids; not a {type(given).__name__}."
         )
-    return read_table(given.to_frame() if isinstance(given, pd.Series) else given)
+    return read_table(given)
 
 
 def spelled(name: str, names: Iterable[str], holder: str) -> str:
