@@ -54,8 +54,10 @@ def comparisons(space: Workspace) -> Iterator[Comparison]:
             ),
             "library": library(SHARE, betas, sheet, out),
         }
-        four = [*omniage, "Horvath2013", "StocH", "PhenoAge", "StocP"]
-        yield Comparison(f"stochastic share, {size}", ours, {"omniage, the four scores": four})
+        four = {"omniage, the four scores": [*omniage, "Horvath2013", "StocH", "PhenoAge", "StocP"]}
+        # On the large file nearly all of omniage's time is the reading.
+        baseline = four if samples == 16 else read_csv(space, betas)
+        yield Comparison(f"stochastic share, {size}", ours, baseline)
         ours = {
             "command line": cli("explain", betas, "--clock=horvath2013", "-o", out),
             "library": library(EXPLAIN, betas),

@@ -14,7 +14,7 @@ from harness import Comparison, Workspace, cli, library, python, read_csv
 
 import falconage as fa
 
-R_SAMPLES, R_CPGS = 250, 1000
+R_SAMPLES = 250
 SIX = ["Gran", "CD4T", "CD8T", "B", "Mono", "NK"]
 
 # Both sides time a call on data that is in memory, with their libraries loaded.
@@ -57,7 +57,7 @@ RLM = R_TIMED.format(
 LM = R_TIMED.format(
     fit="summary(lm(b ~ x - 1))$coefficients",
     design="s <- read.csv(a[2]); f <- as.matrix(s[, -(1:3)]); x <- cbind(f, f * s$age)",
-    rows=R_CPGS,
+    rows="as.integer(a[5])",
     first="1:5, ",
     margin=1,
 )
@@ -148,7 +148,9 @@ def in_memory(
 
 
 def celldmc(space: Workspace) -> Iterator[Comparison]:
-    for cpgs, samples in [(5000, 1006), (cohorts.ARRAY_450K, 200)][: 1 + space.large]:
+    # With 1,006 samples, R takes three times as long for each of its first CpGs as for the rest.
+    jobs = [(5000, 1006, 5000), (cohorts.ARRAY_450K, 200, 2000)]
+    for cpgs, samples, timed in jobs[: 1 + space.large]:
         betas, sheet = cohorts.matrix(space, samples, cpgs), sheet_with_cells(space, samples)
         options = ["--samples", sheet, "--set", f"fractions={','.join(SIX)}"]
         ours = {
@@ -157,15 +159,15 @@ def celldmc(space: Workspace) -> Iterator[Comparison]:
             ),
             "library": library(f"fa.celldmc(args[0], 'age', {SIX}, samples=args[1])", betas, sheet),
         }
-        name = f"loop of lm ({R_CPGS:,} CpGs, scaled)"
-        work, loop = f"CellDMC, {cpgs:,} x {samples:,} x 6", (LM, betas, sheet, cpgs / R_CPGS)
+        name = "loop of lm" + f" ({timed:,} CpGs, scaled)" * (timed < cpgs)
+        work, loop = f"CellDMC, {cpgs:,} x {samples:,} x 6", (LM, betas, sheet, cpgs / timed)
         if cpgs == 5000:
             yield Comparison(
                 f"{work}, in memory",
                 {"library": library(CELLDMC, betas, sheet)},
-                {name: rscript(*loop, "memory")},
+                {name: rscript(*loop, "memory", timed)},
             )
-        yield Comparison(f"{work}, from files", ours, {name: rscript(*loop, "files")})
+        yield Comparison(f"{work}, from files", ours, {name: rscript(*loop, "files", timed)})
 
 
 def scoring(space: Workspace) -> Iterator[Comparison]:

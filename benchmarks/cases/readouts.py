@@ -28,7 +28,7 @@ print("seconds:", time.perf_counter() - started)
 SCAGE_LOOP = f"""{CELLS}
 cells = list(long.groupby("cell"))
 started = time.perf_counter()
-for _, cell in cells[::10]:
+for _, cell in cells[::25]:
     own = lines.loc[cell["site"]]
     slope, intercept = own["slope"].to_numpy(), own["intercept"].to_numpy()
     methylated, curve = cell["methylated"].to_numpy() > 0.5, []
@@ -37,7 +37,7 @@ for _, cell in cells[::10]:
         p = np.where(p <= 0, 0.001, np.where(p >= 1, 0.999, p))
         curve.append(np.log(p[methylated]).sum() + np.log(1 - p[~methylated]).sum())
     grid[np.argmax(curve)]
-print("seconds:", 10 * (time.perf_counter() - started))
+print("seconds:", 25 * (time.perf_counter() - started))
 """
 DIVERSITY = """
 import sys, pandas as pd
@@ -182,7 +182,7 @@ def single_cells(space: Workspace, cells: int, sites: int = 30_000) -> Iterator[
         "library": library(SCAGE, long, reference),
         "command line": metric(space, "scage", long, f"reference={reference}", "grid=-20:59.9:0.1"),
     }
-    loop = {"loop over cells and ages (a tenth, scaled)": python(SCAGE_LOOP, long, reference)}
+    loop = {"loop over cells and ages (1 in 25, scaled)": python(SCAGE_LOOP, long, reference)}
     yield Comparison(f"scage, {cells:,} cells x 2,000 sites x 800 ages", ours, loop)
     ages = space.path("cell-ages.csv")
     pd.DataFrame({"age": rng.normal(20, 2, 10 * cells), "interval_width": 6}).to_csv(ages)

@@ -23,7 +23,7 @@ print("seconds:", time.perf_counter() - started)
 """
 FILLED = f"""{LOAD}
 from sklearn.decomposition import PCA
-from sklearn.linear_model import ElasticNetCV
+from sklearn.linear_model import enet_path
 np.copyto(values, np.nanmean(values, axis=0), where=np.isnan(values))
 started = time.perf_counter()
 """
@@ -45,12 +45,19 @@ PCA(svd_solver="full").fit(values)
 print("seconds:", time.perf_counter() - started)
 """
 ELASTIC_NET_CV = f"""{FILLED}
-ElasticNetCV(cv=10, eps=0.01).fit((values - values.mean(axis=0)) / values.std(axis=0), age)
-print("seconds:", time.perf_counter() - started)
+values = (values - values.mean(axis=0)) / values.std(axis=0)
+for fold in range(2):
+    rows = np.arange(len(age)) % 10 != fold
+    enet_path(values[rows] - values[rows].mean(axis=0), age[rows] - age[rows].mean(), eps=0.01)
+print("seconds:", 5 * (time.perf_counter() - started))
 """
 PEERS = {
     "pc": ("one full PCA, in memory", PCA, "PCClock"),
-    "elastic-net": ("ElasticNetCV, in memory", ELASTIC_NET_CV, "ElasticNetClock"),
+    "elastic-net": (
+        "ElasticNetCV's paths, in memory (2 of 10, scaled)",
+        ELASTIC_NET_CV,
+        "ElasticNetClock",
+    ),
 }
 # The command refuses to overwrite a package, so each repeat gets a folder of its own.
 IN_A_NEW_FOLDER = 'cd "$(mktemp -d -p "$0")" && exec "$@"'

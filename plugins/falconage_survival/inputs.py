@@ -33,7 +33,7 @@ def sheet_of(obs: Any, samples: Any, results: Sequence[Result]) -> Any:
     for sheet in (obs, samples, *(result.obs for result in results if result.sheet)):
         if sheet is not None:
             return sheet
-    raise FalconError("No sample sheet gives the outcomes. Add one with --samples (obs=).")
+    raise FalconError("No sample sheet gives the outcomes. Add one with --samples.")
 
 
 def borrow_age_and_sex(
