@@ -12,7 +12,8 @@ from falconage_core.covariates import need_column
 from falconage_core.data.dataset import Dataset
 from falconage_core.errors import FalconError, counted, listed, warn
 from falconage_core.samples import is_numeric
-from falconage_core.scoring.acceleration import as_names, covariate_columns
+from falconage_core.scoring.acceleration import as_names
+from falconage_core.scoring.design import covariate
 from falconage_core.stats import RANK_TOLERANCE, residuals
 
 
@@ -43,7 +44,7 @@ def build_design(
     asked = _asked(data, subset)
     z = _phenotype(data, phenotype, asked)
     coded = {
-        name: covariate_columns(data.sheet, name, data.declared.sex_codes)
+        name: covariate(data.sheet, name, data.declared.sex_codes).columns()
         for name in as_names(covariates)
     }
     types, f = cells.named_fractions(data, tissue, fractions)
@@ -80,7 +81,7 @@ def _asked(data: Dataset, subset: Sequence[str] | None) -> Bools:
 def _phenotype(data: Dataset, name: str, asked: Bools) -> Floats:
     """A number, or 0 and 1 for two values in their sorted order."""
     column = data.sheet[need_column(data.sheet, name)]
-    coded = covariate_columns(data.sheet, name, data.declared.sex_codes)
+    coded = covariate(data.sheet, name, data.declared.sex_codes).columns()
     if lacking := [data.samples[row] for row in positions(asked & np.isnan(coded[0]))]:
         raise FalconError(
             f"There is no {name} for {counted(len(lacking), 'sample')}: {listed(lacking)}. "

@@ -76,3 +76,24 @@ def test_numbered_plates_are_categories_and_other_numbers_a_slope(column, labels
     result.obs[column] = result.obs["dose"] = np.resize([206891110001, 206891110002, 7], 30)
     expected = fa.acceleration(result, adjust="plate" if labels else "dose")
     pd.testing.assert_frame_equal(fa.acceleration(result, adjust=column), expected)
+
+
+def test_chips_within_plates_give_the_least_squares_residual():
+    result, row = scored(60), np.arange(60)
+    result.obs = result.obs.assign(
+        plate=(row // 20).astype(str), chip=2e11 + row // 4, site=np.resize(list("xyz"), 60)
+    )
+    names = ["plate", "chip", "site"]
+    design = pd.get_dummies(result.obs[["age", *names]], columns=names).astype(float)
+    score = result.scores["hannum"]
+    expected = score - design @ np.linalg.lstsq(design, score)[0]
+    np.testing.assert_allclose(fa.acceleration(result, names)["hannum"], expected, atol=1e-9)
+
+
+def test_a_biobanks_thousands_of_chips_each_get_an_effect():
+    result = scored(7500, "hannum")
+    result.obs["Sentrix_ID"] = np.arange(7500) // 3
+    residual = fa.acceleration(result, "Sentrix_ID")["hannum"]
+    assert residual.std() > 0.1
+    np.testing.assert_allclose(residual.groupby(result.obs["Sentrix_ID"]).mean(), 0, atol=1e-9)
+    assert residual @ result.obs["age"] == pytest.approx(0, abs=1e-6)

@@ -6,28 +6,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from falconage_core import covariates
-from falconage_core.arrays import Bools, Floats, any_in_row
-from falconage_core.cell_text import is_missing, is_number
+from falconage_core.arrays import Bools, Floats
 from falconage_core.composition import cells
 from falconage_core.covariates import SexCodes
 from falconage_core.data.dataset import Dataset
 from falconage_core.errors import FalconError, counted, listed, warn
-from falconage_core.io.tables.table import find_names
-from falconage_core.samples import SampleTable, is_numeric
+from falconage_core.samples import SampleTable
+from falconage_core.scoring.design import Covariate, Design, covariate
 from falconage_core.scoring.result import Result
-from falconage_core.stats import residuals
 
 if TYPE_CHECKING:
     import pandas as pd
 
 CELLS = "cells"
 FEWEST_DEGREES_OF_FREEDOM = 5
-MOST_LEVELS = 2000
-# The numbers in such a column are labels: plate 3 does not lie between plates 2 and 4.
-BATCH = (
-    r"(sample|amp|bcd|array|study|assessment)?"
-    r"(plate|batch|(bead)?chip|slide|sentrix|site|cent(re|er))(id|no|number|barcode)?"
-)
 Names = str | Iterable[str] | None
 
 
@@ -47,10 +39,8 @@ def acceleration_columns(result: Result, adjust: Names, clocks: Names = None) ->
     names = adjusted_for(adjust)
     design = sheet_design(result.sheet, names, result.data.declared.sex_codes)
     if CELLS in names:
-        design = np.hstack(
-            [design, result.options.fractions_of(result.data, result.options.tissue)]
-        )
-    known = ~any_in_row(~np.isfinite(design))
+        design = design.extended(result.options.fractions_of(result.data, result.options.tissue))
+    known = design.known
     if lacking := [id for id, has in zip(result.sheet.ids, known, strict=True) if not has]:
         who, what = counted(len(lacking), "sample"), " or ".join(["age", *names])
         warn(f"No acceleration for {who} with no {what}: {listed(lacking)}.")
@@ -92,43 +82,13 @@ def adjusted_for(adjust: Names) -> list[str]:
     return [name for name in dict.fromkeys(names) if name.lower() != "age"]
 
 
-def sheet_design(sheet: SampleTable, names: Iterable[str], sex_codes: SexCodes) -> Floats:
-    """Age, then the named columns of the sheet, with indicators for those that hold text."""
+def sheet_design(sheet: SampleTable, names: Iterable[str], sex_codes: SexCodes) -> Design:
+    """Age, and the named columns of the sheet."""
     try:
-        columns = [covariates.age(sheet)]
-        for name in names:
-            columns += [] if name == CELLS else covariate_columns(sheet, name, sex_codes)
+        age = Covariate("age", covariates.age(sheet))
+        return Design.of([age, *(covariate(sheet, n, sex_codes) for n in names if n != CELLS)])
     except FalconError as error:
         raise FalconError(f"Acceleration cannot be fitted. {error}") from error
-    return np.column_stack(columns)
-
-
-def covariate_columns(sheet: SampleTable, name: str, sex_codes: SexCodes) -> list[Floats]:
-    """One column of the sheet as numbers, or as an indicator for each of its texts."""
-    if name.lower() in ("sex", "gender"):
-        return [covariates.female(sheet, sex_codes)]
-    column = covariates.need_column(sheet, name)
-    if is_numeric(sheet[column]):
-        values = covariates.numbers(sheet, column)
-        labels = np.unique(values[~np.isnan(values)])
-        if (
-            not find_names([column], BATCH)
-            or (labels % 1).any()
-            or not 2 < len(labels) <= MOST_LEVELS
-        ):
-            return [values]
-        warn(f"The numbers in {column} are taken as {len(labels):,} categories.")
-        return [np.where(np.isnan(values), np.nan, values == label) for label in labels]
-    text = np.array(["" if is_missing(cell) else str(cell).strip() for cell in sheet[column]])
-    levels = sorted(set(text) - {""})
-    if any("." in level for level in levels) and np.mean(list(map(is_number, levels))) > 0.5:
-        # Measurements with a stray word among them must not become hundreds of categories.
-        return [covariates.numbers(sheet, column)]
-    if not 0 < len(levels) <= MOST_LEVELS:
-        raise FalconError(
-            f"{column} has {len(levels):,} different texts; use 1 to {MOST_LEVELS:,}."
-        )
-    return [np.where(text == "", np.nan, text == level) for level in levels]
 
 
 def _admitted(result: Result, ids: list[str]) -> list[str]:
@@ -144,10 +104,10 @@ def _admitted(result: Result, ids: list[str]) -> list[str]:
     return admitted
 
 
-def _residual(score: Floats, design: Floats, known: Bools) -> Floats:
+def _residual(score: Floats, design: Design, known: Bools) -> Floats:
     rows = known & ~np.isnan(score)
     count = int(rows.sum())
-    fitted, rank = residuals(score[rows], design[rows]) if count else (score[rows], 2)
+    fitted, rank = design.residuals(score, rows) if count else (score[rows], 2)
     if count - rank < FEWEST_DEGREES_OF_FREEDOM:
         raise FalconError(
             f"{counted(count, 'sample')} and {rank} fitted terms leave under "
