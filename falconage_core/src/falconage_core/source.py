@@ -68,11 +68,10 @@ def _mean_and_sd(sums: Floats) -> tuple[Floats, Floats]:
 
 
 class Fold:
-    """Sums over each sample's observed `features`: of weight x value, and of each of `masses`."""
+    """Sums over each sample's observed features: of weight x value, and of each of `masses`."""
 
-    def __init__(self, features: Sequence[str], weights: Floats, masses: Floats) -> None:
-        self._row_of = dict(zip(features, range(len(features)), strict=True))
-        self.weights, self.masses = weights, masses
+    def __init__(self, row_of: Mapping[str, int], weights: Floats, masses: Floats) -> None:
+        self._row_of, self.weights, self.masses = row_of, weights, masses
 
     def of(self, features: Sequence[str]) -> tuple[Floats, Floats]:
         """The weights and masses of these features: zero for those that are not the fold's."""

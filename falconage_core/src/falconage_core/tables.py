@@ -32,6 +32,10 @@ class FeatureTable:
     def features(self) -> list[str]:
         return self.text("feature")
 
+    @cached_property
+    def row_of(self) -> dict[str, int]:
+        return {feature: row for row, feature in enumerate(self.features)}
+
     def look_up(self, column: str, features: Sequence[str]) -> Floats:
         """The column's values for these features, NaN for those that the table lacks."""
         from pyarrow import compute

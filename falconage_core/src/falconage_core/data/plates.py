@@ -106,7 +106,7 @@ class Plates(Source):
             totals[:, rows] += sums
         means = totals[1] / np.maximum(totals[0], 1)
         masses = np.column_stack([np.sign(totals[0]), means, means**2])
-        return Fold(list(row_of), np.zeros(len(means)), masses)
+        return Fold(row_of, np.zeros(len(means)), masses)
 
 
 def _row_sums(source: Source, declared: Declared) -> tuple[list[str], Floats]:

@@ -29,7 +29,7 @@ class Folded(Model):
         self.clock, self._model = model.clock, model
         self.features = model.features[:: len(model.features) // JUDGED]
         masses = [model.weights * reference, model.importance, np.ones(len(reference))]
-        self.fold = Fold(model.features, model.weights, np.column_stack(masses))
+        self.fold = Fold(model.table.row_of, model.weights, np.column_stack(masses))
 
     @classmethod
     def of(cls, model: Model, fill_values: Mapping[str, float]) -> "Folded | None":

@@ -35,6 +35,7 @@ Digits = NDArray[np.uint64]
 DIGITS = PREFIX - len("cg")
 ALL_TRUE = int.from_bytes(b"\1" * DIGITS)
 MANY_COLUMNS = 600
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, for Fibonacci hashing
 
 
 @frozen
@@ -160,12 +161,15 @@ class Lines:
 
     def _chosen(self, wanted: Collection[str], size: int) -> Iterator[bytearray]:
         """The lines of the `wanted` CpGs, with any that are not regular, in batches."""
-        keys = np.sort(_keys([*wanted, "cg"]))
+        # A table of hashes is several times faster than a search. It lets few other lines by.
+        bits = min(len(wanted).bit_length() + 8, 24)
+        marked = np.zeros(1 << bits, bool)
+        marked[_hashes(_keys(wanted), bits)] = True
         separator, count = self.text.separator.encode(), len(self.layout.names) - 1
         batch = bytearray()
         for chunk in self._body(CHUNK, lent=True):
             starts, ends, digits, plain = self._glance(chunk)
-            likely = ~plain | (keys.take(np.searchsorted(keys, digits), mode="clip") == digits)
+            likely = ~plain | marked[_hashes(digits, bits)]
             for start, end in zip(starts[likely].tolist(), ends[likely].tolist(), strict=True):
                 line = bytes(chunk[start:end])
                 id = self._id(line)
@@ -281,6 +285,10 @@ class Lines:
         body = islice(lines, self.layout.skip, None)
         number = next(n for n, other in body if line in other and line in other.splitlines())
         return f"{self.text.name}, line {number}"
+
+
+def _hashes(digits: Digits, bits: int) -> Ints:
+    return (digits * GOLDEN >> np.uint64(64 - bits)).view(np.intp)
 
 
 def _keys(cpgs: Collection[str]) -> Digits:
