@@ -1,6 +1,7 @@
 """Many files are one cohort, wherever they are scored and whatever goes wrong on the way."""
 
 import errno
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -108,7 +109,8 @@ def test_a_bad_plate_is_named_and_a_rerun_reads_only_it(
     done = run("score", *files, *options, "-o", out)
     assert (done.exit_code, out.exists()) == (2, False)
     assert "bad.csv" in done.stderr
-    assert (tmp_path / ".scores.csv.unfinished").stat().st_mode & 0o077 == 0
+    kept = tmp_path / ".scores.csv.unfinished"
+    assert {path.stat().st_mode & 0o077 for path in (kept, *kept.iterdir())} == {0}
 
     from falconage_core.scoring.plates import run as plates
 
@@ -303,3 +305,27 @@ def test_lab_tables_are_one_cohort_too(tmp_path):
     labs[50:].to_parquet(files[1], index=False)
     expected = fa.score(tmp_path / "labs.csv").scores
     pd.testing.assert_frame_equal(fa.score(files, jobs=2).scores, expected, rtol=1e-12)
+
+
+def test_a_column_of_numbers_in_one_file_and_words_in_another_is_text(cohort):
+    whole = pd.read_csv(cohort[1], index_col=0).T.assign(batch=[1, 2] * 15 + ["1", "2", "3b"] * 10)
+    obs = fa.read([whole[:30].astype({"batch": int}), whole[30:]]).obs
+    assert obs["batch"].tolist() == whole["batch"].astype(str).tolist()
+
+
+def test_every_bad_file_is_named_also_when_rows_are_read_together(cohort, tmp_path):
+    for number in (1, 2):
+        (100 * pd.read_csv(cohort[0][3 * number], index_col=0)).to_csv(tmp_path / f"{number}.csv")
+    with pytest.raises(fa.FalconError, match=r"2 of 3 files.*\n.*1\.csv.*\n.*2\.csv"):
+        _ = fa.read([cohort[0][0], *sorted(tmp_path.iterdir())]).X
+
+
+def test_the_provenance_lists_every_file(cohort):
+    read = fa.score(cohort[0], "hannum").provenance["input"]
+    assert read["name"] == "plate00.csv, plate01.csv.gz, plate02.tsv and 17 more"
+    assert read["files"] == dict.fromkeys(map(str, cohort[0]), SIZE)
+
+
+def test_jobs_run_in_turn_inside_a_process_that_may_start_none(cohort, monkeypatch):
+    monkeypatch.setitem(multiprocessing.current_process()._config, "daemon", True)
+    assert_same(fa.score(cohort[0], "hannum", jobs=2), fa.score(cohort[1], "hannum"))

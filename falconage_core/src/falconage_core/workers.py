@@ -45,7 +45,9 @@ class Workers:
         """Yield each task's number with its result, as they finish. `str(task)` names its file."""
         if self.scheduler is not None and tasks:
             return _on_cluster(work, tasks, self.scheduler)
-        if self.cores and min(self.cores, len(tasks)) > 1:
+        # A worker of someone else's pool may start no process of its own.
+        nested = multiprocessing.current_process().daemon
+        if self.cores and min(self.cores, len(tasks)) > 1 and not nested:
             return _on_cores(work, dict(tasks), self.cores)
         return ((number, _do(work, task, self.cores)) for number, task in tasks.items())
 

@@ -1,5 +1,6 @@
 """Many inputs as one source, equal to a single file that merged them."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
@@ -9,7 +10,7 @@ from attrs import astuple, evolve
 
 from falconage_core import progress
 from falconage_core.arrays import Floats, end_to_end
-from falconage_core.data.plate import Plate, open_all
+from falconage_core.data.plate import Plate, open_all, refuse_files
 from falconage_core.data.stacking import StackedColumns, side_by_side
 from falconage_core.errors import FalconError, Notes, collecting_warnings, counted, listed
 from falconage_core.samples import SampleTable
@@ -37,7 +38,9 @@ class Plates(Source):
         sheet = SampleTable(
             _all_samples(self.plates), StackedColumns([one.sheet for one in opened])
         )
-        super().__init__(listed((plate.name for plate in self.plates), 3), sheet, Notes())
+        super().__init__(
+            listed((os.path.basename(plate.name) for plate in self.plates), 3), sheet, Notes()
+        )
         self.sizes = [len(plate.samples) for plate in self.plates]
         self._markers: list[Marker] = []
         self._said: set[tuple[str, str]] = set()
@@ -86,14 +89,19 @@ class Plates(Source):
         return dict(end_to_end(parts, self.sizes))
 
     def _each(self, read: Callable[[Source], T]) -> Iterator[T]:
-        said = []
+        said, bad = [], []
         for done, plate in enumerate(self.plates, 1):
-            with collecting_warnings() as notes, progress.listening(None):
-                (source := plate.open()).learn(self._markers)
-                found = read(source)
-            said += plate.told(notes)
+            try:
+                with collecting_warnings() as notes, progress.listening(None):
+                    (source := plate.open()).learn(self._markers)
+                    found = read(source)
+            except FalconError as error:
+                bad += plate.told([str(error)])
+            else:
+                said += plate.told(notes)
+                yield found
             progress.report("Reading files", done, len(self.plates))
-            yield found
+        refuse_files(bad, len(self.plates))
         self.note(said)
 
     def _cohort_means(self, declared: Declared) -> Fold:

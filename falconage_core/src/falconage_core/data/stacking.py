@@ -65,7 +65,15 @@ class StackedColumns(Mapping[str, Column]):
             if own != name and _is_flag(own):
                 is_female = female(sheet.like({own: sheet[own]}))
                 parts[number] = np.select([is_female == 1, is_female == 0], ["F", "M"], "")
-        return np.concatenate(parts, dtype=None if all(map(is_numeric, parts)) else object)
+        if all(map(is_numeric, parts)):
+            return np.concatenate(parts)
+        # A batch may be 1 in a file of numbers, and "1" in one that also has "3b".
+        return np.concatenate([_as_text(p) if is_numeric(p) else p for p in parts], dtype=object)
+
+
+def _as_text(numbers: Column) -> Column:
+    texts = [None if x != x else str(x).removesuffix(".0") for x in numbers.tolist()]
+    return np.array(texts, dtype=object)
 
 
 def _is_flag(name: str) -> bool:

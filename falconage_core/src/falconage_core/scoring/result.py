@@ -16,6 +16,7 @@ from attrs import asdict
 from falconage_core import __version__, registry
 from falconage_core.arrays import Column, Floats
 from falconage_core.data.dataset import Dataset
+from falconage_core.data.plates import Plates
 from falconage_core.errors import counted
 from falconage_core.io.matrices.anndata import to_anndata
 from falconage_core.scoring.options import Options
@@ -122,6 +123,9 @@ class Result:
                 str(fractions) if isinstance(fractions, str | PathLike) else "frame"
             )
         used = [*self.data.uns.get("references", ()), *filter(None, [self.options.normalise])]
+        source, read = self.data.source, dict[str, Any]()
+        if isinstance(source, Plates):
+            read["files"] = {plate.name: len(plate.samples) for plate in source.plates}
         return {
             "created": self._created.isoformat(timespec="seconds"),
             "versions": {
@@ -130,7 +134,7 @@ class Result:
                 "numpy": np.__version__,
                 "pyarrow": pa.__version__,
             },
-            "input": {"name": self.data.source.name, "samples": len(self.data), **self.data.uns},
+            "input": {"name": source.name, "samples": len(self.data), **read, **self.data.uns},
             "options": options,
             "clocks": {id: _traced(clock) for id, clock in self.clocks.items()},
             "references": {id: _traced(registry.load().get(id)) for id in used},

@@ -288,7 +288,7 @@ class Lines:
 
 
 def _hashes(digits: Digits, bits: int) -> Ints:
-    return (digits * GOLDEN >> np.uint64(64 - bits)).view(np.intp)
+    return (digits * GOLDEN >> np.uint64(64 - bits)).astype(np.intp)
 
 
 def _keys(cpgs: Collection[str]) -> Digits:

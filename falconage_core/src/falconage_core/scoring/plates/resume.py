@@ -8,6 +8,7 @@ import time
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -83,7 +84,7 @@ class Checkpoints:
         arrays["content"] = np.frombuffer(content, np.uint8)
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            write_files({path: lambda draft: np.savez(draft, **arrays)})
+            write_files({path: partial(_write_privately, arrays)})
         except (OSError, FalconError):
             warn(f"Finished plates cannot be kept in {self.folder}, so a rerun will start over.")
 
@@ -103,6 +104,11 @@ def resuming(
         return
     yield (checkpoints := Checkpoints(Path(where or cache_folder() / "unfinished")))
     checkpoints.clear(others_too=own_folder)
+
+
+def _write_privately(arrays: dict[str, Any], path: Path) -> None:
+    path.chmod(0o600)
+    np.savez(path, **arrays)
 
 
 def _digest(content: object) -> str:

@@ -41,7 +41,7 @@ class Task:
 
 @frozen
 class Finished:
-    """All that comes back from a plate. It holds no sample's betas."""
+    """All that comes back from a plate: a few numbers for each sample, and sums over them."""
 
     outcomes: dict[str, Outcome] = Factory(dict)
     # By clock, in place of its outcome: the name and value of the sums that it must have pooled.
