@@ -10,7 +10,7 @@ from falconage_core.arrays import Bools, Columns, Floats, any_in_row, positions
 from falconage_core.cell_text import is_missing
 from falconage_core.composition import cells
 from falconage_core.composition.references import one_tissue
-from falconage_core.covariates import age, find_column, need_column, numbers
+from falconage_core.covariates import age, find_column, need_column, numbers, people
 from falconage_core.data.dataset import Dataset
 from falconage_core.errors import FalconError, counted, listed, one_of, warn
 from falconage_core.stats import observed_means
@@ -130,9 +130,7 @@ def _fractions(
 
 
 def _sets(data: Dataset, known: Bools, split: str | None, subject: str | None, seed: int) -> Sets:
-    people = _labels(data, subject) if subject else list(data.samples)
-    # A sample with no subject is a person of its own.
-    owners = [(name, "" if name else id) for name, id in zip(people, data.samples, strict=True)]
+    owners = people(data.sheet, subject)
     if split:
         labels = [one_of(split, text, SETS) if text else "" for text in _labels(data, split)]
     else:
@@ -146,7 +144,7 @@ def _sets(data: Dataset, known: Bools, split: str | None, subject: str | None, s
         who = counted(len(unused), "sample")
         warn(f"Training leaves out {who} with no {split}: {listed(unused)}.")
     train, select, test = ({owners[row] for row in positions(mask)} for mask in masks)
-    if twice := sorted(name for name, _ in (train & select) | (train & test) | (select & test)):
+    if twice := sorted((train & select) | (train & test) | (select & test)):
         raise FalconError(f"{split} puts {listed(twice)} in two sets. Keep each subject in one.")
     if min(sizes := [int(mask.sum()) for mask in masks]) < SMALLEST_SET:
         raise FalconError(

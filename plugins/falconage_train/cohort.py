@@ -6,7 +6,7 @@ from os import PathLike
 import numpy as np
 
 from falconage_core import covariates, machine
-from falconage_core.arrays import Bools, Column, Floats, positions
+from falconage_core.arrays import Bools, Floats, positions
 from falconage_core.data.dataset import Dataset
 from falconage_core.data.lists import read_list
 from falconage_core.errors import FalconError, counted, listed, warn
@@ -47,7 +47,7 @@ class Cohort:
         self.column = covariates.need_column(sheet, target)
         self.is_age = self.column == covariates.find_column(sheet, "age")
         values = covariates.age(sheet) if self.is_age else covariates.numbers(sheet, self.column)
-        self._subjects = _subjects(data, subject)
+        self._subjects = covariates.people(data.sheet, subject)
         self.rows: Bools = np.ones(len(data), dtype=bool)
         self._leave_out(~np.isfinite(values), f"they have no {self.column}")
         self._kept: list[Block] = []
@@ -116,15 +116,3 @@ class Cohort:
                 f"Training needs at least {FEWEST} subjects with a value of {self.column} and a "
                 f"usable array; {self._data.source.name} has {people}."
             )
-
-
-def _subjects(data: Dataset, subject: str | None) -> Column:
-    """A label for each sample. Labels, and so the folds, do not depend on the samples' order."""
-    labels = np.array([f"sample {id}" for id in data.samples], dtype=object)
-    if subject:
-        cells = data.sheet[covariates.need_column(data.sheet, subject)].tolist()
-        known = np.array([cell is not None and cell == cell for cell in cells])
-        labels[known] = [f"subject {cells[row]}" for row in np.flatnonzero(known)]
-        if unknown := np.count_nonzero(~known):
-            warn(f"{counted(int(unknown), 'sample')} with no {subject}: each counts as one person.")
-    return labels

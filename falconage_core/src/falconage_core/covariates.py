@@ -7,7 +7,7 @@ import numpy as np
 
 from falconage_core.arrays import Column, Floats
 from falconage_core.cell_text import is_missing
-from falconage_core.errors import FalconError, listed
+from falconage_core.errors import FalconError, counted, listed, warn
 from falconage_core.samples import SampleTable, is_numeric
 from falconage_core.tissues import tissue_of
 
@@ -138,6 +138,18 @@ def parse_sex_codes(codes: SexCodes) -> dict[str, float]:
     if len(meanings) < len(pairs) or not set(meanings.values()) <= FEMALE.keys() | UNKNOWN_SEX:
         raise FalconError(f"Write the sex codes as 1=male,2=female,0=unknown, not {codes!r}.")
     return {code: FEMALE.get(sex, np.nan) for code, sex in meanings.items()}
+
+
+def people(sheet: SampleTable, subject: str | None) -> Column:
+    """Whose each sample is, as labels that do not depend on the samples' order."""
+    labels = np.array([f"sample {id}" for id in sheet.ids], dtype=object)
+    if subject:
+        cells = sheet[need_column(sheet, subject)].tolist()
+        known = [row for row, cell in enumerate(cells) if not is_missing(cell)]
+        labels[known] = [f"subject {str(cells[row]).strip()}" for row in known]
+        if unknown := len(cells) - len(known):
+            warn(f"{counted(unknown, 'sample')} with no {subject}: each counts as one person.")
+    return labels
 
 
 def tissues(sheet: SampleTable) -> Column:

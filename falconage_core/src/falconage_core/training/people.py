@@ -86,8 +86,7 @@ def read_cohort(
 
 def held_out(data: Dataset, subject: str | None, seed: int) -> Bools:
     """A random fifth of the people."""
-    people = data.sheet[covariates.need_column(data.sheet, subject)] if subject else data.samples
-    person = np.unique(np.array(people).astype(str), return_inverse=True)[1]
+    person = np.unique(covariates.people(data.sheet, subject), return_inverse=True)[1]
     return np.asarray(np.random.default_rng(seed).permutation(person.max() + 1)[person] % 5 == 0)
 
 
