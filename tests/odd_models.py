@@ -2,6 +2,7 @@
 
 import os
 import signal
+import tempfile
 import time
 
 import numpy as np
@@ -57,3 +58,21 @@ class Talks(Linear):
     def predict(self, inputs):
         print("debugging")  # noqa: T201
         return super().predict(inputs)
+
+
+class PoolsTwice(Linear):
+    pools = True
+
+    def terms(self, inputs):
+        _, _, means = inputs.pool.means(inputs.values**2)
+        return (
+            inputs.pool.zscores(inputs.values) + inputs.pool.zscores(np.sqrt(inputs.values)) + means
+        )
+
+
+class CopiesAndDies(Linear):
+    """Leaves a temporary file, as a worker that is killed while it reads a workbook does."""
+
+    def predict(self, inputs):
+        tempfile.mkstemp()
+        os.kill(os.getpid(), signal.SIGKILL)

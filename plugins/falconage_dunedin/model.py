@@ -48,7 +48,7 @@ class Pace(PoAm38):
         threshold, in_model = self.threshold(gaps), self.weights != 0
         if gaps.impute == "authors":
             # They judge the file by its rows, then each sample with the absent rows added.
-            present = _present(gaps)
+            present = gaps.present_anywhere
             rows = min(present.mean(), present[in_model].mean())
             share = np.minimum(rows, (observed | ~present).mean(axis=1))
         else:
@@ -61,7 +61,7 @@ class Pace(PoAm38):
 
     def fill(self, values: Floats, gaps: Gaps, usable: Bools) -> Remarks:
         if gaps.impute == "authors":
-            absent = ~_present(gaps)
+            absent = ~gaps.present_anywhere
             values[:, absent] = gaps.reference[absent]
         return super().fill(values, gaps, usable)
 
@@ -71,11 +71,6 @@ class Pace(PoAm38):
         for row, panel in enumerate(inputs.values):
             terms[row, in_model] = quantile_normalise(panel[in_model], panel, target)
         return terms
-
-
-def _present(gaps: Gaps) -> Bools:
-    """The CpGs that have a row in any of the cohort's files."""
-    return gaps.pool.total("rows", gaps.present.astype(float)) > 0
 
 
 def quantile_normalise(betas: Floats, panel: Floats, target: Floats) -> Floats:

@@ -329,3 +329,37 @@ def test_the_provenance_lists_every_file(cohort):
 def test_jobs_run_in_turn_inside_a_process_that_may_start_none(cohort, monkeypatch):
     monkeypatch.setitem(multiprocessing.current_process()._config, "daemon", True)
     assert_same(fa.score(cohort[0], "hannum", jobs=2), fa.score(cohort[1], "hannum"))
+
+
+def test_workers_that_keep_dying_are_reported_and_leave_no_copy(cohort, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    clock = evolve(fa.registry.load().get("hannum"), model="odd_models:CopiesAndDies")
+    with pytest.raises(fa.FalconError, match=r"died 3 times on .*plate00"):
+        fa.score(cohort[0][:2], clock, jobs=2)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_cluster_that_loses_all_its_workers_ends_the_run(cohort, monkeypatch):
+    from distributed import Client, LocalCluster
+
+    monkeypatch.setattr("falconage_core.workers.CHECK_SECONDS", 0.1)
+    monkeypatch.setattr("falconage_core.workers.WORKER_SECONDS", 0.5)
+    clock = evolve(fa.registry.load().get("hannum"), model="odd_models:CopiesAndDies")
+    loopback = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with LocalCluster(n_workers=1, threads_per_worker=1, **loopback) as cluster:
+        cluster.workers[0].auto_restart = False
+        with Client(cluster) as client, pytest.raises(fa.FalconError, match="0/1 workers"):
+            fa.score(cohort[0][:2], clock, scheduler=client)
+
+
+def test_a_refusal_says_where_the_finished_files_are_kept(cohort, tmp_path):
+    out = tmp_path / "scores.csv"
+    done = run("score", *cohort[0], "--clocks", "hannum,dunedinpace", "-o", out)
+    assert done.exit_code == 2
+    assert f"kept in {tmp_path / '.scores.csv.unfinished'}" in done.stderr
+
+
+def test_a_sheets_column_of_paths_is_a_list_of_files(cohort):
+    paths = pd.Series(map(str, cohort[0]))
+    assert len(fa.read(paths)) == len(fa.read(paths.unique())) == PLATES * SIZE

@@ -145,3 +145,12 @@ def test_zscores_have_the_same_digits_however_the_samples_are_split(seed):
     plain = (varying - np.nanmean(varying, axis=0)) / np.nanstd(varying, axis=0, ddof=1)
     np.testing.assert_allclose(whole[:, 2:], np.nan_to_num(plain), rtol=0, atol=1e-12)
     assert not whole[:, :2].any()
+
+
+@pytest.mark.parametrize("impute", ["reference", "authors"])
+def test_each_of_a_models_questions_gets_its_own_answer(cohort, sent_back, impute):
+    hannum = fa.registry.load().get("hannum")
+    clock = evolve(hannum, model="odd_models:PoolsTwice", cohort_dependent=True)
+    found, expected = (fa.score(data, clock, impute=impute).scores for data in cohort[:2])
+    assert expected.notna().all(axis=None)
+    pd.testing.assert_frame_equal(found, expected, check_exact=True)

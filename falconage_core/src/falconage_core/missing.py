@@ -1,6 +1,7 @@
 """What a gap means: how much of a clock a sample must have, and what stands in for the rest."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -29,6 +30,11 @@ class Gaps:
     min_coverage: float | None = None
     platform: str = ""
     pool: Pool = WHOLE
+
+    @cached_property
+    def present_anywhere(self) -> Bools:
+        """As `present`, in any of the cohort's files."""
+        return self.pool.total("rows", self.present.astype(float)) > 0
 
 
 @frozen

@@ -1,9 +1,10 @@
 """Statistics of a whole cohort, from sums that each of its files can add to by itself."""
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterator, Mapping
 
 import numpy as np
-from attrs import frozen
+from attrs import field, frozen
 
 from falconage_core.arrays import Floats
 
@@ -25,16 +26,18 @@ class Awaited(BaseException):
 
 @frozen
 class Pool:
-    """How a model reaches the samples that it is not given."""
+    """How a model reaches the samples that it is not given. One serves one scoring."""
 
     # The cohort's sums that are known, by name. None if the whole cohort is at hand.
     known: Mapping[str, Floats] | None = None
+    _asked: Iterator[int] = field(factory=itertools.count, init=False)
 
     def total(self, name: str, sums: Floats) -> Floats:
         """From sums over these samples, the same over the cohort."""
         if self.known is None:
             return sums
-        if name not in self.known:
+        # Numbered, so that a second question of one name never gets the first one's answer.
+        if (name := f"{next(self._asked)}: {name}") not in self.known:
             raise Awaited(name, sums)
         return self.known[name]
 

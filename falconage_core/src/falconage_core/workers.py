@@ -2,14 +2,16 @@
 
 import multiprocessing
 import os
+import shutil
 import signal
 import sys
+import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Generator, Mapping
-from concurrent.futures import BrokenExecutor, as_completed
-from contextlib import ExitStack
+from collections.abc import Callable, Generator, Iterator, Mapping
+from concurrent.futures import BrokenExecutor, Future, as_completed
+from contextlib import ExitStack, suppress
 from copy import copy
 from functools import partial
 from numbers import Integral
@@ -24,6 +26,7 @@ ATTEMPTS = 3
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 600
 WATCH_SECONDS = 0.5
+CHECK_SECONDS = 30
 In = TypeVar("In")
 Out = TypeVar("Out")
 Done = Generator[tuple[int, Out], None, None]
@@ -41,6 +44,10 @@ class Workers:
             raise FalconError(f"jobs is a whole number, or 0 for all the cores; not {jobs!r}.")
         return cls(jobs if jobs is None or jobs > 0 else machine.cores(), scheduler)
 
+    @property
+    def asked_for(self) -> bool:
+        return self.cores is not None or self.scheduler is not None
+
     def run(self, work: Callable[[In], Out], tasks: Mapping[int, In]) -> Done[Out]:
         """Yield each task's number with its result, as they finish. `str(task)` names its file."""
         if self.scheduler is not None and tasks:
@@ -57,20 +64,35 @@ def _do(work: Callable[[In], Out], task: In, cores: int | None) -> Out:
         return work(task)
 
 
-def _completed(executor: Any, work: Any, tasks: Mapping[int, Any], cores: int) -> Done[Any]:
+def _completed(
+    executor: Any, work: Any, tasks: Mapping[int, Any], cores: int, check: Callable[[], Any] = bool
+) -> Done[Any]:
+    """Now and then `check` is called, to raise if waiting is in vain."""
     futures = {executor.submit(_do, work, task, cores): number for number, task in tasks.items()}
-    for future in as_completed(futures):
-        yield futures.pop(future), future.result()
+    while futures:
+        finishing = as_completed(futures, timeout=CHECK_SECONDS)
+        while future := _next(finishing):
+            yield futures.pop(future), future.result()
+        if futures:
+            check()
 
 
-def _follow(parent: int) -> None:
+def _next(finishing: Iterator[Future[Any]]) -> Future[Any] | None:
+    with suppress(TimeoutError):
+        return next(finishing, None)
+    return None
+
+
+def _follow(parent: int, scratch: str) -> None:
     """In a worker: leave Ctrl-C to the parent, and end when the parent is gone."""
 
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(WATCH_SECONDS)
+        shutil.rmtree(scratch, ignore_errors=True)
         os._exit(1)
 
+    tempfile.tempdir = scratch
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     # On Windows a launcher may stand between the two, and an orphan keeps its parent's id.
@@ -87,9 +109,10 @@ def _on_cores(work: Callable[[In], Out], waiting: dict[int, In], cores: int) -> 
         # A fork has nothing to import, but is safe only where no other thread may hold a lock.
         alone = sys.platform == "linux" and threading.active_count() == 1
         context = multiprocessing.get_context("fork") if alone else None
-        pool = loky.ProcessPoolExecutor(
-            workers, context=context, timeout=20, initializer=_follow, initargs=(os.getpid(),)
-        )
+        # A killed worker cannot remove its private copies of inputs, so they go in our folder.
+        scratch = tempfile.mkdtemp(prefix="falconage-")
+        follow = partial(_follow, os.getpid(), scratch)
+        pool = loky.ProcessPoolExecutor(workers, context=context, timeout=20, initializer=follow)
         try:
             for number, result in _completed(pool, work, waiting, cores // workers):
                 del waiting[number]
@@ -103,6 +126,7 @@ def _on_cores(work: Callable[[In], Out], waiting: dict[int, In], cores: int) -> 
                 ) from error
         finally:
             pool.shutdown(kill_workers=bool(waiting))
+            shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _on_cluster(work: Callable[[In], Out], tasks: Mapping[int, In], scheduler: Any) -> Done[Out]:
@@ -117,15 +141,17 @@ def _on_cluster(work: Callable[[In], Out], tasks: Mapping[int, In], scheduler: A
             if not isinstance(client, dask.Client):
                 client = dask.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
                 stack.enter_context(client)
-            client.wait_for_workers(1, timeout=WORKER_SECONDS)
+            staffed = partial(client.wait_for_workers, 1, timeout=WORKER_SECONDS)
+            staffed()
             executor = client.get_executor(pure=False)
             stack.callback(executor.shutdown, wait=False)  # cancels what is still waiting
             # Sent once, as a task, which unlike scattered data outlives the worker that held it.
             shared = client.submit(partial(copy, work), pure=False)
             # Dask itself gives a dead worker's tasks to another.
-            yield from _completed(executor, shared, tasks, cores=1)
+            yield from _completed(executor, shared, tasks, 1, staffed)
         except Exception as error:
+            cause = f"{type(error).__name__}: {error}" if str(error) else "its scheduler is gone"
             raise FalconError(
-                f"The Dask cluster at {scheduler} failed: {type(error).__name__}: {error}. Check "
-                "its address, and that its workers have this falconage and see the same files."
+                f"The Dask cluster at {scheduler} failed: {cause}. Check its address, and that "
+                "its workers have this falconage and see the same files."
             ) from error

@@ -35,7 +35,11 @@ class Plate:
     def told(self, messages: Iterable[str]) -> list[tuple[str, str]]:
         """Pair the plate's name with each message, less the name that the message begins with."""
         own = self.holder if isinstance(self.holder, Path) else self.holder.name
-        return [(self.name, m.removeprefix(str(own)).lstrip(":, ")) for m in messages]
+        return [(self.name, _without(own, m)) for m in messages]
+
+
+def _without(name: object, message: str) -> str:
+    return message.removeprefix(str(name)).lstrip(":, ")
 
 
 @frozen
@@ -55,12 +59,12 @@ def _opened(given: Any, name: str) -> "Opened | str":
         with collecting_warnings():
             source = given if isinstance(given, Source) else open_source(given)
     except FalconError as error:
-        return str(error).removeprefix(str(given) if isinstance(given, Path) else name)
+        return _without(given if isinstance(given, Path) else name, str(error))
     if isinstance(given, Path):
         plate = Plate(name, given, source.sheet.ids)
     else:
         plate = Plate(f"{source.name} ({name})", source, source.sheet.ids)
-    notes = [note.removeprefix(source.name).lstrip(":, ") for note in source.notes]
+    notes = [_without(source.name, note) for note in source.notes]
     return Opened(plate, source.sheet, source.modality, source.editable, notes)
 
 
@@ -75,7 +79,7 @@ def open_all(inputs: Sequence[Any], workers: Workers) -> list[Opened]:
     files = {n: Path(path).absolute() for n, path in paths.items() if os.path.isfile(path)}
     names = [str(paths[n]) if n in paths else f"input {n + 1}" for n in range(len(inputs))]
     found: dict[int, Opened | str] = {}
-    if workers != Workers():
+    if workers.asked_for:
         for number, opened in workers.run(_opened_matrix, files):
             if opened:
                 found[number] = evolve(opened, plate=evolve(opened.plate, name=names[number]))
@@ -88,15 +92,15 @@ def open_all(inputs: Sequence[Any], workers: Workers) -> list[Opened]:
             progress.report("Opening files", len(found), len(inputs))
     results = [found[number] for number in range(len(inputs))]
     pairs = zip(names, results, strict=True)
-    refuse_files([(n, why.lstrip(":, ")) for n, why in pairs if isinstance(why, str)], len(inputs))
+    refuse_files([(name, why) for name, why in pairs if isinstance(why, str)], len(inputs))
     return [opened for opened in results if isinstance(opened, Opened)]
 
 
-def refuse_files(bad: Sequence[tuple[str, str]], total: int, remedy: str = "") -> None:
+def refuse_files(bad: Sequence[tuple[str, str]], total: int) -> None:
     """Name every bad file with its fault, so that all can be mended before the next run."""
     if bad:
-        lines = [f"{len(bad):,} of {counted(total, 'file')} could not be read."]
+        lines = [f"{len(bad):,} of {counted(total, 'file')} could not be used."]
         lines += [f"{name}: {why}" for name, why in bad[:MOST_NAMED]]
         if rest := [name for name, _ in bad[MOST_NAMED:]]:
             lines.append(f"The others are {', '.join(rest)}.")
-        raise FalconError("\n".join([*lines, remedy]).strip())
+        raise FalconError("\n".join(lines))

@@ -1,5 +1,6 @@
 """`fa.read`."""
 
+import os
 from collections.abc import Iterator, Mapping
 from typing import Any, get_args
 
@@ -55,9 +56,15 @@ def read(
 
 
 def _open(data: Any, workers: Workers) -> Source:
+    if getattr(data, "ndim", 0) == 1 and len(data) and all(map(_is_file, data)):
+        data = list(data)  # a sheet's column of paths
     if hasattr(data, "read") or not isinstance(data, list | tuple | Iterator):
         return open_source(data)
     inputs = list(data)
     if any(isinstance(given, Dataset) for given in inputs):
         raise FalconError("List the files or frames themselves, and give one sheet with samples=.")
     return open_source(inputs[0]) if len(inputs) == 1 else Plates(inputs, workers)
+
+
+def _is_file(given: object) -> bool:
+    return isinstance(given, str | os.PathLike) and os.path.isfile(given)

@@ -39,6 +39,10 @@ class Checkpoints:
     def files(self) -> list[Path]:
         return list(self.folder.glob(f"*{SUFFIX}"))
 
+    @property
+    def holds_any(self) -> bool:
+        return any(path.exists() for path in self._used)
+
     def paths(self, tasks: Sequence[Task], round: Round) -> list[Path | None]:
         """None for an input that is not a file, which cannot be recognised again."""
         versions = [__version__, [(p.package, p.version) for p in registry.load().plugins]]
@@ -102,7 +106,13 @@ def resuming(
     if isinstance(where, Checkpoints):
         yield where
         return
-    yield (checkpoints := Checkpoints(Path(where or cache_folder() / "unfinished")))
+    checkpoints = Checkpoints(Path(where or cache_folder() / "unfinished"))
+    try:
+        yield checkpoints
+    except BaseException:
+        if checkpoints.holds_any:
+            warn(f"The finished files' scores are kept in {checkpoints.folder}, for a rerun.")
+        raise
     checkpoints.clear(others_too=own_folder)
 
 

@@ -50,7 +50,7 @@ def run_plates(
     outcomes: dict[str, Outcome] = {}
     while waiting:
         running = _finish(_tasks(plates, waiting), round, workers, checkpoints, notes)
-        finished, totals = _collect(running, plates, checkpoints)
+        finished, totals = _collect(running, plates)
         _take_in(finished, plates, data, first=not round.totals)
         for plate in finished:
             skipped |= plate.skipped
@@ -107,7 +107,7 @@ def _finish(
 
 
 def _collect(
-    running: Iterator[tuple[int, Finished]], plates: Plates, checkpoints: Checkpoints
+    running: Iterator[tuple[int, Finished]], plates: Plates
 ) -> tuple[list[Finished], dict[str, dict[str, Floats]]]:
     """The plates' results in their order, and by clock the total of the sums that it awaits."""
     done = [Finished()] * len(plates.plates)
@@ -117,8 +117,7 @@ def _collect(
             totals[id][name] = totals[id].get(name, 0) + sums
         done[number] = evolve(finished, awaited={})
     bad = [p.told([f.error])[0] for p, f in zip(plates.plates, done, strict=True) if f.error]
-    kept = f"Run again to go on: the finished ones are kept in {checkpoints.folder}."
-    refuse_files(bad, len(done), kept if len(bad) < len(done) else "")
+    refuse_files(bad, len(done))
     if uneven := [id for id, sums in totals.items() if len(sums) > 1]:
         raise FalconError(f"The model of {uneven[0]} must pool the same sums in every file.")
     return done, dict(totals)
