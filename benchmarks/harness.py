@@ -44,6 +44,8 @@ class Comparison:
     work: str
     ours: dict[str, Command]
     baselines: dict[str, Command]
+    # At least so many runs of each, where a small difference is what is measured.
+    turns: int = 1
 
 
 @dataclass(frozen=True)
@@ -91,16 +93,18 @@ def read_csv(space: Workspace, path: Path) -> dict[str, Command]:
     return {"pandas.read_csv": space.peer("pandas", code, path)}
 
 
-def measure(commands: Sequence[Command], repeats: int) -> list[tuple[float, float]]:
+def measure(commands: Sequence[Command], repeats: int, least: int) -> list[tuple[float, float]]:
     """Each command's median wall seconds, and the largest peak MiB of any one of its processes.
 
     They take turns, so that a slow spell of the machine falls on all alike.
     """
     runs: list[list[tuple[float, float]]] = [[] for _ in commands]
     spent = [0.0] * len(commands)
-    for turn in range(repeats):
+    for turn in range(max(repeats, least)):
         for number, command in enumerate(commands):
-            if spent[number] <= (3 * ENOUGH_SECONDS if turn < 3 else ENOUGH_SECONDS):
+            if turn < least or spent[number] <= (
+                3 * ENOUGH_SECONDS if turn < 3 else ENOUGH_SECONDS
+            ):
                 _warm(command)
                 started = time.monotonic()
                 runs[number].append(_run(command))

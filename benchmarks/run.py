@@ -37,7 +37,7 @@ MARKER = "<!-- Written by benchmarks/run.py from here on. -->"
 def rows(comparison: Comparison, repeats: int, seen: dict[str, tuple[float, float]]) -> list[str]:
     """`seen` keeps the baselines' figures, since several comparisons share the slowest."""
     fresh = [command for command in comparison.baselines.values() if repr(command) not in seen]
-    figures = measure([*fresh, *comparison.ours.values()], repeats)
+    figures = measure([*fresh, *comparison.ours.values()], repeats, comparison.turns)
     seen |= zip(map(repr, fresh), figures, strict=False)
     (their_seconds, their_mib), fastest = min(
         (seen[repr(command)], name) for name, command in comparison.baselines.items()

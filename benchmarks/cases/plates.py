@@ -34,19 +34,21 @@ def comparisons(space: Workspace) -> Iterator[Comparison]:
     def score(files: Sequence[Path], *options: str, clocks: str = FIVE) -> Command:
         return cli("score", *files, "--clocks", clocks, *options, "-o", space.path("scores.csv"))
 
-    def by_cores(work: str, files: Sequence[Path], clocks: str = FIVE) -> Comparison:
+    def by_cores(work: str, files: Sequence[Path], turns: int, clocks: str = FIVE) -> Comparison:
         ours = {
             "no `--jobs`": score(files, clocks=clocks),
             "`--jobs 2`": score(files, "--jobs", "2", clocks=clocks),
         }
-        return Comparison(work, ours, {"`--jobs 1`": score(files, "--jobs", "1", clocks=clocks)})
+        return Comparison(
+            work, ours, {"`--jobs 1`": score(files, "--jobs", "1", clocks=clocks)}, turns
+        )
 
     yield Comparison(
         "what this machine's second core gives two plain loops",
         {"side by side": python(LOOPS, "2")},
         {"in turn": python(LOOPS, "1")},
     )
-    yield by_cores(f"five clocks, 20 {size}", plates)
+    yield by_cores(f"five clocks, 20 {size}", plates, 9)
     yield Comparison(
         "the same in the library",
         {
@@ -56,11 +58,11 @@ def comparisons(space: Workspace) -> Iterator[Comparison]:
         {"`jobs=1`": library(SCORE, FIVE, "1", *plates)},
     )
     yield Comparison(
-        "ten times the plates",
+        "five clocks on a tenth of the plates",
+        {"2 plates": score(plates[:2])},
         {"20 plates": score(plates)},
-        {"2": score(plates[:2])},
     )
     forms = list(cohorts.CONTAINERS.items())
     mixed = [cohorts.made(plate, *forms[n % 3]) for n, plate in enumerate(plates[:9])]
-    yield by_cores("five clocks, 12 plates as gzip, Parquet, h5ad and CSV", mixed + plates[9:12])
-    yield by_cores("every compatible clock, 6 plates", plates[:6], "compatible")
+    yield by_cores("five clocks, 12 plates as gzip, Parquet, h5ad and CSV", mixed + plates[9:12], 3)
+    yield by_cores("every compatible clock, 4 plates", plates[:4], 3, "compatible")

@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import csv
 
-from falconage_core.arrays import Floats, Ints, to_floats
+from falconage_core.arrays import Bools, Floats, Ints, to_floats
 from falconage_core.cell_text import MISSING, is_number, number
 from falconage_core.errors import FalconError, Notes
 
@@ -25,13 +25,19 @@ class LineError(Exception):
         self.line, self.fault = line, fault
 
 
-def line_starts(content: NDArray[np.uint8]) -> Ints:
-    """Where each line begins. Line ends are rare, so they are sought eight bytes at a time."""
-    marks = np.empty(len(content) // 8 * 8 + 8, bool)
+def line_starts(content: NDArray[np.uint8], room: Bools | None = None) -> Ints:
+    """Where each line begins. Line ends are rare, so they are sought eight bytes at a time.
+
+    With `room` to work in no large array is made, each of which would cost Dask's workers, who
+    return all freed memory to the system, twice the search itself.
+    """
+    size = len(content) // 8 + 1
+    room = np.empty(9 * size, bool) if room is None or len(room) < 9 * size else room
+    marks, marked = room[: 8 * size], room[8 * size : 9 * size]
     marks[-8:] = False
     np.equal(content[:-1], ord("\n"), out=marks[1 : len(content)])
     marks[0] = True
-    words = np.flatnonzero(marks.view(np.uint64) != 0)
+    words = np.flatnonzero(np.not_equal(marks.view(np.uint64), 0, out=marked))
     within = np.flatnonzero(marks.view(np.uint64)[words].view(bool))
     starts: Ints = words[within >> 3] * 8 + (within & 7)
     return starts

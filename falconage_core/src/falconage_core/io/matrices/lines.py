@@ -90,8 +90,7 @@ class Lines:
         """Every probe's id, in order."""
         ids: list[str] = []
         with self._naming_lines():
-            for chunk in self._body(CHUNK, lent=True):
-                starts, ends, digits, plain = self._glance(chunk, whole=True)
+            for chunk, starts, ends, digits, plain in self._glances(whole=True):
                 spelled = digits.tobytes().decode()
                 some = ["cg" + spelled[n : n + DIGITS] for n in range(0, len(spelled), DIGITS)]
                 for n in np.flatnonzero(~plain).tolist():
@@ -103,8 +102,7 @@ class Lines:
         """Whether some CpG may have two lines: a pass several times faster than `probes`."""
         keys, others = [], list[str]()
         with self._naming_lines():
-            for chunk in self._body(CHUNK, lent=True):
-                starts, ends, digits, plain = self._glance(chunk)
+            for chunk, starts, ends, digits, plain in self._glances():
                 keys.append(digits[plain])
                 for start, end in zip(starts[~plain].tolist(), ends[~plain].tolist(), strict=True):
                     others += map(cpg_of, self._probes_in(chunk[start:end]))
@@ -167,8 +165,7 @@ class Lines:
         marked[_hashes(_keys(wanted), bits)] = True
         separator, count = self.text.separator.encode(), len(self.layout.names) - 1
         batch = bytearray()
-        for chunk in self._body(CHUNK, lent=True):
-            starts, ends, digits, plain = self._glance(chunk)
+        for chunk, starts, ends, digits, plain in self._glances():
             likely = ~plain | marked[_hashes(digits, bits)]
             for start, end in zip(starts[likely].tolist(), ends[likely].tolist(), strict=True):
                 line = bytes(chunk[start:end])
@@ -181,14 +178,24 @@ class Lines:
         if batch:
             yield batch
 
-    def _glance(self, chunk: bytearray, whole: bool = False) -> tuple[Ints, Ints, Digits, Bools]:
+    def _glances(
+        self, whole: bool = False
+    ) -> Iterator[tuple[bytearray, Ints, Ints, Digits, Bools]]:
+        """Each chunk of the body, which lasts until the next, with a glance at its lines."""
+        room = np.empty(2 * CHUNK, bool)
+        for chunk in self._body(CHUNK, lent=True):
+            yield chunk, *self._glance(chunk, room, whole)
+
+    def _glance(
+        self, chunk: bytearray, room: Bools, whole: bool
+    ) -> tuple[Ints, Ints, Digits, Bools]:
         """Where lines start and end, their ids' eight digits, and which are plainly just that.
 
         The others need a closer look: their id is of another form, or their length is unusual.
         Unless the id must be `whole`, a suffix may follow its digits.
         """
         content = np.frombuffer(chunk if len(chunk) >= 64 else chunk.ljust(64), np.uint8)
-        starts = at = line_starts(content[: len(chunk)])
+        starts = at = line_starts(content[: len(chunk)], room)
         ends = np.concatenate([starts[1:], [len(chunk)]])
         if column := self.layout.id_column:
             # A separator between quotation marks misleads this, and the line is then not plain.
