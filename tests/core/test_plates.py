@@ -348,7 +348,7 @@ def test_a_cluster_that_loses_all_its_workers_ends_the_run(cohort, monkeypatch):
     clock = evolve(fa.registry.load().get("hannum"), model="odd_models:CopiesAndDies")
     loopback = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with LocalCluster(n_workers=1, threads_per_worker=1, **loopback) as cluster:
-        cluster.workers[0].auto_restart = False
+        cluster.workers[0].close_gracefully()  # so that it is not started again when it dies
         with Client(cluster) as client, pytest.raises(fa.FalconError, match="0/1 workers"):
             fa.score(cohort[0][:2], clock, scheduler=client)
 

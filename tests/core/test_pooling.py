@@ -154,3 +154,19 @@ def test_each_of_a_models_questions_gets_its_own_answer(cohort, sent_back, imput
     found, expected = (fa.score(data, clock, impute=impute).scores for data in cohort[:2])
     assert expected.notna().all(axis=None)
     pd.testing.assert_frame_equal(found, expected, check_exact=True)
+
+
+def test_sums_and_cell_fractions_outlast_a_bad_plate(cohort, tmp_path):
+    (*files, last), merged, sheet = cohort
+    options = {"samples": sheet, "cells": True, "resume": tmp_path / "kept"}
+    (100 * pd.read_parquet(last)).to_parquet(bad := tmp_path / "last.parquet")
+    with pytest.raises(fa.FalconError, match=r"last\.parquet"):
+        fa.score([*files, bad], ["hannum", "crp_score"], **options)
+    bad.write_bytes(last.read_bytes())
+    found, expected = (
+        fa.score(data, ["hannum", "crp_score"], **options) for data in ([*files, bad], merged)
+    )
+    assert "3 of 4 files were finished by an earlier run." in found.notes
+    pd.testing.assert_frame_equal(found.details, expected.details, check_exact=True)
+    adjusted = (fa.acceleration(result, "cells") for result in (found, expected))
+    pd.testing.assert_frame_equal(*adjusted, atol=1e-9)
