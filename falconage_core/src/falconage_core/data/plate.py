@@ -74,9 +74,13 @@ def _opened_matrix(file: Path) -> "Opened | None":
     return opened if isinstance(opened, Opened) and opened.modality == METHYLATION else None
 
 
+def is_file(given: object) -> bool:
+    return isinstance(given, str | os.PathLike) and os.path.isfile(given)
+
+
 def open_all(inputs: Sequence[Any], workers: Workers) -> list[Opened]:
     paths = {n: given for n, given in enumerate(inputs) if isinstance(given, str | os.PathLike)}
-    files = {n: Path(path).absolute() for n, path in paths.items() if os.path.isfile(path)}
+    files = {n: Path(path).absolute() for n, path in paths.items() if is_file(path)}
     names = [str(paths[n]) if n in paths else f"input {n + 1}" for n in range(len(inputs))]
     found: dict[int, Opened | str] = {}
     if workers.asked_for:

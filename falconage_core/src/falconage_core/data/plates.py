@@ -12,7 +12,7 @@ from falconage_core import progress
 from falconage_core.arrays import Floats, end_to_end
 from falconage_core.data.plate import Plate, open_all, refuse_files
 from falconage_core.data.stacking import StackedColumns, side_by_side
-from falconage_core.errors import FalconError, Notes, collecting_warnings, counted, listed
+from falconage_core.errors import FalconError, collecting_warnings, counted, listed
 from falconage_core.samples import SampleTable
 from falconage_core.source import Declared, Fold, Matrix, Moments, Source, Survey
 from falconage_core.specs import Marker
@@ -38,13 +38,14 @@ class Plates(Source):
         sheet = SampleTable(
             _all_samples(self.plates), StackedColumns([one.sheet for one in opened])
         )
-        super().__init__(
-            listed((os.path.basename(plate.name) for plate in self.plates), 3), sheet, Notes()
-        )
-        self.sizes = [len(plate.samples) for plate in self.plates]
+        super().__init__(listed((os.path.basename(p.name) for p in self.plates), 3), sheet)
         self._markers: list[Marker] = []
         self._said: set[tuple[str, str]] = set()
         self.note((one.plate.name, note) for one in opened for note in one.notes)
+
+    @property
+    def sizes(self) -> list[int]:
+        return [len(plate.samples) for plate in self.plates]
 
     def spans(self) -> Iterator[tuple[Plate, slice]]:
         """Each plate, and where its samples stand in the cohort."""

@@ -1,6 +1,5 @@
 """`fa.read`."""
 
-import os
 from collections.abc import Iterator, Mapping
 from typing import Any, get_args
 
@@ -9,6 +8,7 @@ from attrs import evolve
 from falconage_core.covariates import SexCodes, parse_sex_codes
 from falconage_core.data.dataset import Dataset
 from falconage_core.data.formats import open_source
+from falconage_core.data.plate import is_file
 from falconage_core.data.plates import Plates
 from falconage_core.errors import FalconError, check_share, one_of
 from falconage_core.io.sheets import join_sheet
@@ -56,7 +56,7 @@ def read(
 
 
 def _open(data: Any, workers: Workers) -> Source:
-    if getattr(data, "ndim", 0) == 1 and len(data) and all(map(_is_file, data)):
+    if getattr(data, "ndim", 0) == 1 and len(data) and all(map(is_file, data)):
         data = list(data)  # a sheet's column of paths
     if hasattr(data, "read") or not isinstance(data, list | tuple | Iterator):
         return open_source(data)
@@ -64,7 +64,3 @@ def _open(data: Any, workers: Workers) -> Source:
     if any(isinstance(given, Dataset) for given in inputs):
         raise FalconError("List the files or frames themselves, and give one sheet with samples=.")
     return open_source(inputs[0]) if len(inputs) == 1 else Plates(inputs, workers)
-
-
-def _is_file(given: object) -> bool:
-    return isinstance(given, str | os.PathLike) and os.path.isfile(given)

@@ -51,7 +51,8 @@ def run_plates(
     while waiting:
         running = _finish(_tasks(plates, waiting), round, workers, checkpoints, notes)
         finished, totals = _collect(running, plates)
-        _take_in(finished, plates, data, first=not round.totals)
+        if not round.totals:
+            _take_in(finished, plates, data)
         for plate in finished:
             skipped |= plate.skipped
         for scorer in waiting:
@@ -65,12 +66,11 @@ def run_plates(
     return outcomes | run_scorers(together, data, skipped, Needs.of(together, options))
 
 
-def _take_in(finished: Sequence[Finished], plates: Plates, data: Dataset, first: bool) -> None:
+def _take_in(finished: Sequence[Finished], plates: Plates, data: Dataset) -> None:
     """What the first round found beside the scores. Later ones read a part of the same rows."""
-    if first:
-        pairs = zip(plates.plates, finished, strict=True)
-        plates.note(said for plate, done in pairs for said in plate.told(done.notes))
-        data.surveyed |= end_to_end([done.surveyed for done in finished], plates.sizes)
+    pairs = zip(plates.plates, finished, strict=True)
+    plates.note(said for plate, done in pairs for said in plate.told(done.notes))
+    data.surveyed |= end_to_end([done.surveyed for done in finished], plates.sizes)
 
 
 def _tasks(plates: Plates, scorers: Sequence[Scorer]) -> list[Task]:
